@@ -1,0 +1,1 @@
+"""One Processing algorithm a file, and what they share."""

@@ -1,0 +1,103 @@
+"""What every algorithm shares: its description, feedback and error reporting."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..core.errors import CancelledError, YolsoError
+from ..core.feedback import Feedback
+from ..ui.icons import plugin_icon
+
+Parameters = dict[str, Any]
+
+
+class ProcessingFeedback(Feedback):
+    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+        self.qgis = feedback
+
+    def progress(self, fraction: float, text: str = "") -> None:
+        self.qgis.setProgress(100 * fraction)
+        if text:
+            self.qgis.setProgressText(text)
+
+    def info(self, message: str) -> None:
+        self.qgis.pushInfo(message)
+
+    def warn(self, message: str) -> None:
+        self.qgis.pushWarning(message)
+
+    def cancelled(self) -> bool:
+        return self.qgis.isCanceled()
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """The provider offers each direct subclass. Its docstring is its help."""
+
+    NAME: ClassVar[str]
+    TITLE: ClassVar[str]
+
+    def before_job(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        """Runs on the main thread: the only place to look at layers and the project."""
+
+    def job(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
+    ) -> Parameters:
+        """Runs on a worker thread, and returns the outputs."""
+        raise NotImplementedError
+
+    def add(self, parameter: Any, help_text: str = "", advanced: bool = False) -> None:
+        parameter.setHelp(help_text)
+        if advanced:
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self.addParameter(parameter)
+
+    def optional_number(
+        self, parameters: Parameters, name: str, context: QgsProcessingContext
+    ) -> float | None:
+        given = self.parameterAsString(parameters, name, context)
+        return self.parameterAsDouble(parameters, name, context) if given else None
+
+    def name(self) -> str:
+        return self.NAME
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def shortHelpString(self) -> str:
+        paragraphs = (self.__doc__ or "").split("\n\n")
+        return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    def icon(self) -> QIcon:
+        return plugin_icon()
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def prepareAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> bool:
+        with _reported():
+            self.before_job(parameters, context)
+        return True
+
+    def processAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> Parameters:
+        with _reported():
+            try:
+                return self.job(parameters, context, ProcessingFeedback(feedback))
+            except CancelledError:
+                return {}
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except YolsoError as error:
+        raise QgsProcessingException(str(error)) from None

@@ -1,0 +1,90 @@
+"""Opens a QGIS raster layer as a scan: files through GDAL, web maps through their provider."""
+
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsRasterBlockFeedback,
+    QgsRasterLayer,
+    QgsRectangle,
+)
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtGui import QImage
+
+from ..core.arrays import Bytes
+from ..core.errors import RasterError
+from ..core.feedback import SILENT, Feedback
+from ..core.raster.crs import ground_axes, identified
+from ..core.raster.file import FileScan
+from ..core.raster.scan import Scan
+from ..core.raster.web import WebScan, best_resolution
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """A CRS as `core` takes it."""
+    return identified(crs.toWkt(Qgis.CrsWktVariant.Preferred)) if crs.isValid() else ""
+
+
+class MapSource:
+    """Make it on the main thread. It then serves one other thread, and outlives the layer."""
+
+    def __init__(self, layer: QgsRasterLayer | None) -> None:
+        if layer is None or not layer.isValid():
+            raise RasterError(
+                "The map cannot be opened as a raster. Choose a scanned sheet or a web map."
+            )
+        self.name, self.layer_id, self.crs = layer.name(), layer.id(), layer.crs()
+        self.is_web = layer.providerType() != "gdal"
+        self.path = "" if self.is_web else layer.source().partition("|")[0]
+        self.address = layer.publicSource()
+        self._provider: Any = layer.dataProvider().clone() if self.is_web else None
+
+    def open(
+        self, near: Any = None, metres_per_px: float | None = None, feedback: Feedback = SILENT
+    ) -> Scan:
+        """A web map is read at the zoom that gives `metres_per_px` at the geometry `near`.
+
+        Without the two, it is read at its finest zoom.
+        """
+        crs = crs_text(self.crs)
+        if not self.is_web:
+            return FileScan(self.path, crs)
+        offered, extent = self._provider.nativeResolutions(), self._provider.extent()
+        centre = None if near is None else np.array(near.centroid.coords[0])
+        if metres_per_px and centre is not None:
+            metres_per_unit = np.linalg.norm(ground_axes(crs, centre), axis=1).max()
+            resolution = best_resolution(offered, metres_per_px / metres_per_unit)
+        elif offered:
+            resolution = min(offered)
+        else:
+            raise RasterError(
+                f"{self.name} has no pixel size of its own. Give the symbol's height in metres."
+            )
+        bounds = extent.xMinimum(), extent.yMinimum(), extent.xMaximum(), extent.yMaximum()
+        scan = WebScan(
+            self.name, crs, bounds, resolution, lambda *view: self._fetch(feedback, *view)
+        )
+        scan.focus = centre
+        return scan
+
+    def _fetch(
+        self, feedback: Feedback, bounds: tuple[float, ...], width: int, height: int
+    ) -> Bytes:
+        # The provider waits for the server in an event loop, in which this timer can cancel it.
+        request, watch = QgsRasterBlockFeedback(), QTimer()
+        watch.timeout.connect(lambda: request.cancel() if feedback.cancelled() else None)
+        watch.start(100)
+        block = self._provider.block(1, QgsRectangle(*bounds), width, height, request)
+        watch.stop()
+        feedback.check()
+        if not block.isValid():
+            return np.zeros((height, width, 4), np.uint8)
+        if block.image().isNull():
+            raise RasterError(
+                f"{self.name} serves numbers, not pictures. Export it as a GeoTIFF first."
+            )
+        image = block.image().convertToFormat(QImage.Format.Format_RGBA8888)
+        pixels = image.constBits().asstring(image.sizeInBytes())
+        return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)

@@ -1,0 +1,33 @@
+"""The `yolso` command. Each module here with a `register` function adds a subcommand."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from ..core.errors import YolsoError
+from ..requirements import unmet_requirements
+from .console import Console
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if problem := unmet_requirements():
+        print(problem, file=sys.stderr)
+        return 1
+    parser = argparse.ArgumentParser("yolso", description="Find symbols on scanned maps.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f".{found.name}", __package__)
+        if hasattr(module, "register"):
+            module.register(commands)
+    options = parser.parse_args(arguments)
+    console = Console()
+    try:
+        return options.run(options, console) or 0
+    except YolsoError as error:
+        console.warn(f"yolso: {error}")
+        return 1
+    except KeyboardInterrupt:
+        console.warn("yolso: stopped.")
+        return 130

@@ -1,0 +1,1 @@
+"""All the logic, with no QGIS or Qt."""

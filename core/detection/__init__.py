@@ -1,0 +1,1 @@
+"""From windows of ink, through the cell grid, to trees and woodland."""

@@ -1,0 +1,122 @@
+"""Detects trees and woodland on one map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import shapely
+
+from ..errors import LimitError, RasterError
+from ..features import POINT_FIELDS, UNREAD_FIELDS, WOODLAND_FIELDS, Feature, Table
+from ..feedback import SILENT, Feedback
+from ..network.engine import Engine
+from ..raster.lattice import Lattice, lattice_for
+from ..raster.mosaic import Mosaic
+from ..raster.scan import Scan
+from .points import LOWEST_CONFIDENCE
+from .results import point_features, wood_features
+from .sweep import sweep
+from .woodland import join_woods, polygons
+
+MAX_LATTICE_PIXELS = 15_000_000_000
+NOTHING_READ = (
+    "Nothing could be read from {} here. The server may be down, or the map may not cover this "
+    "ground at this zoom."
+)
+OVERHANG_CELLS = 4
+"""Woodland is followed this far past a limit, so that smoothing does not round the cut."""
+
+
+@dataclass(frozen=True)
+class Options:
+    confidence: float | None = None
+    symbol_size: float | None = None
+    """A symbol's height in the scan's pixels."""
+    symbol_metres: float | None = None
+    area: Any = None
+    """Polygons in the scan's CRS, or None for all of the scan."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    crs: str
+    trees: list[Feature]
+    woodland: list[Feature]
+    candidates: list[Feature]
+    unread: list[Feature]
+    """Ground that a web map did not deliver."""
+
+    def tables(self) -> list[Table]:
+        return [
+            Table("trees", "Point", POINT_FIELDS, self.trees),
+            Table("woodland", "MultiPolygon", WOODLAND_FIELDS, self.woodland),
+            Table("candidates", "Point", POINT_FIELDS, self.candidates),
+            Table("unread", "MultiPolygon", UNREAD_FIELDS, self.unread),
+        ]
+
+
+def detect(
+    scan: Scan,
+    engine: Engine,
+    options: Options | None = None,
+    feedback: Feedback = SILENT,
+    window_side: int | None = None,
+) -> Detections:
+    model, options = engine.model, options or Options()
+    lattice = lattice_for(scan, model, options.symbol_size, options.symbol_metres)
+    limit = searchable_ground(scan, lattice, options.area)
+    threshold = model.threshold if options.confidence is None else options.confidence
+    ground = limit.buffer(OVERHANG_CELLS * model.cell, join_style="mitre")
+    mosaic = Mosaic([scan], lattice, model.channels)
+    found = sweep(mosaic, engine, ground, min(threshold, LOWEST_CONFIDENCE), feedback, window_side)
+    unread = _unread(scan, lattice, limit, feedback)
+    points = found.points[shapely.contains_xy(limit, *found.points.xy.T)]
+    trees, candidates = point_features(points, model, lattice, threshold)
+    woodland = wood_features(join_woods(found.fragments, model, limit), model, lattice)
+    return Detections(scan.crs, trees, woodland, candidates, unread)
+
+
+def unread_ground(scan: Scan, lattice: Lattice, limit: Any) -> Any:
+    """The part of `limit`, in lattice pixels, that the scan failed to deliver."""
+    return shapely.MultiPolygon(polygons(lattice.place(scan.take_unread(), scan.crs) & limit))
+
+
+def _unread(scan: Scan, lattice: Lattice, limit: Any, feedback: Feedback) -> list[Feature]:
+    unread = unread_ground(scan, lattice, limit)
+    if unread.is_empty:
+        return []
+    if unread.area > 0.999 * limit.area:
+        raise RasterError(NOTHING_READ.format(scan.name))
+    outlines = [shapely.transform(part, lattice.to_map) for part in unread.geoms]
+    west, south, east, north = shapely.total_bounds(outlines)
+    feedback.warn(
+        f"{lattice.hectares(unread):,.2f} ha ({unread.area / limit.area:.0%}) of {scan.name} "
+        f"could not be read, between ({west:.8g}, {south:.8g}) and ({east:.8g}, {north:.8g}). "
+        "Tiles failed there, or the map does not cover it. That ground was not searched."
+    )
+    areas = ({"area_ha": lattice.hectares(part)} for part in unread.geoms)
+    return list(map(Feature, outlines, areas))
+
+
+def searchable_ground(scan: Scan, lattice: Lattice, area: Any = None) -> Any:
+    """The part of a scan inside `area`, in lattice pixels. Refuses none at all, and too much."""
+    outline = scan.footprint()
+    if area is not None:
+        outline = shapely.MultiPolygon(polygons(shapely.make_valid(area) & outline))
+        if outline.is_empty:
+            raise RasterError(f"The extent or area does not overlap {scan.name}.")
+    # Measured before it is projected, which an absurd size would not survive.
+    pixels = shapely.transform(outline, scan.from_map)
+    to_lattice = lattice.scan_pixel(scan).prod()
+    if scan.georeferenced:
+        square_km = pixels.area * to_lattice * lattice.pixel_square_metres(scan) / 1e6
+        if square_km > scan.most_square_km:
+            raise LimitError(
+                f"That is about {square_km:,.0f} km² of {scan.name}, and the limit for one run is "
+                f"{scan.most_square_km:,} km². Set a smaller extent or area, or run it as a batch."
+            )
+    if max(pixels.area, pixels.envelope.area / 100) * to_lattice > MAX_LATTICE_PIXELS:
+        raise LimitError(
+            f"{scan.name} is over the limit of {MAX_LATTICE_PIXELS:,} pixels at the model's scale. "
+            "Set a smaller extent or area."
+        )
+    return lattice.place(outline, scan.crs).buffer(0)

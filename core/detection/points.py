@@ -1,0 +1,84 @@
+"""Turns the cells' votes into one point for each symbol."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Array, Floats, Ints
+from ..network.model import Model
+from .cells import Cells
+
+LOWEST_CONFIDENCE = 0.05
+"""Near misses are kept down to this."""
+_FARTHEST_VOTE = 1.5
+"""In cells, along each axis."""
+_SAME_SYMBOL = 1 / 3
+"""Of a symbol's side: where two boxes overlap by half."""
+
+
+@dataclass(frozen=True)
+class Points:
+    xy: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    classes: Ints = field(default_factory=lambda: np.empty(0, int))
+    """Indices into the model's point classes."""
+    confidence: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    def __getitem__(self, chosen: Array) -> Points:
+        return Points(self.xy[chosen], self.classes[chosen], self.confidence[chosen])
+
+    @staticmethod
+    def joined(parts: Sequence[Points]) -> Points:
+        columns = zip(*((p.xy, p.classes, p.confidence) for p in (Points(), *parts)), strict=True)
+        return Points(*map(np.concatenate, columns))
+
+
+def margin(model: Model) -> int:
+    """Pixels of cells needed round a window for the points inside it to be final."""
+    return int((_FARTHEST_VOTE - 0.5) * model.cell + 2 * _SAME_SYMBOL * model.symbol_px) + 1
+
+
+def find_points(model: Model, cells: Cells, corner: tuple[int, int], lowest: float) -> Points:
+    """Points in lattice pixels, for cells whose first has its top left at `corner`.
+
+    A vote wins if none near it is stronger. Unlike greedy suppression, that cannot depend on
+    anything far away, so neither does it depend on the window.
+    """
+    strength = cells.points.sum(axis=0)
+    row, column = np.nonzero(strength >= max(min(lowest, LOWEST_CONFIDENCE) / 2, 0.005))
+    if not len(row):
+        return Points()
+    farthest = _FARTHEST_VOTE * model.cell
+    offsets = cells.offsets[:, row, column].T.clip(-farthest, farthest)
+    votes = (np.c_[column, row] + 0.5) * model.cell + corner + offsets
+    scores, shares = strength[row, column].astype(float), cells.points[:, row, column].T
+
+    radius = _SAME_SYMBOL * model.symbol_px
+    first, second = KDTree(votes).query_pairs(radius, output_type="ndarray").T
+    wins = np.ones(len(votes), bool)
+    wins[np.where(scores[first] >= scores[second], second, first)] = False
+
+    # Each winner is averaged with the votes round it, which fade out with distance, so that a
+    # tiny change in the scores cannot make a point jump.
+    everyone = np.arange(len(votes))
+    winner, voter = np.r_[everyone, first, second], np.r_[everyone, second, first]
+    winner, voter = winner[wins[winner]], voter[wins[winner]]
+    centres = votes.copy()
+    for _ in range(3):
+        nearness = 1 - np.square(votes[voter] - centres[winner]).sum(axis=1) / radius**2
+        weight = nearness.clip(1e-3) ** 2 * scores[voter] ** 2
+        totals = np.zeros((len(votes), 3 + shares.shape[1]))
+        np.add.at(
+            totals,
+            winner,
+            weight[:, None] * np.c_[votes[voter], np.ones(len(voter)), shares[voter]],
+        )
+        centres[wins] = totals[wins, :2] / totals[wins, 2:3]
+    points = Points(centres[wins], totals[wins, 3:].argmax(axis=1), scores[wins].clip(0, 1))
+    return points[points.confidence >= lowest]

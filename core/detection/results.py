@@ -1,0 +1,41 @@
+"""Brings points and woods from the lattice to the map, as features."""
+
+from collections.abc import Iterable
+
+import shapely
+
+from ..features import CANDIDATE, DETECTED, Feature
+from ..network.model import Model
+from ..raster.lattice import Lattice
+from .points import Points
+from .woodland import Wood
+
+
+def point_features(
+    points: Points, model: Model, lattice: Lattice, threshold: float
+) -> tuple[list[Feature], list[Feature]]:
+    """Trees and near misses, each from north to south."""
+    points = points[points.xy[:, 1].argsort()]
+    trees: list[Feature] = []
+    candidates: list[Feature] = []
+    places = shapely.points(lattice.to_map(points.xy))
+    for place, kind, confidence in zip(places, points.classes, points.confidence, strict=True):
+        layer, status = (trees, DETECTED) if confidence >= threshold else (candidates, CANDIDATE)
+        fields = {"class": model.point_classes[kind], "confidence": round(float(confidence), 5)}
+        layer.append(Feature(place, fields | {"status": status}))
+    return trees, candidates
+
+
+def wood_features(woods: Iterable[Wood], model: Model, lattice: Lattice) -> list[Feature]:
+    features = []
+    for wood in woods:
+        hectares = lattice.hectares(wood.outline)
+        fields = {
+            "class": model.region_classes[wood.kind],
+            "confidence": round(wood.confidence, 4),
+            "status": DETECTED,
+            "area_ha": None if hectares is None else round(hectares, 4),
+        }
+        outline = shapely.transform(wood.outline, lattice.to_map)
+        features.append(Feature(outline if outline.is_valid else outline.buffer(0), fields))
+    return features

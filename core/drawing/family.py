@@ -1,0 +1,50 @@
+"""One engraver's set of stamps."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ..arrays import Bytes
+from .broadleaves import fruit_tree, hedgerow_tree, ornament_tree
+from .firs import fir
+from .pen import Plate, arc, chance, pick, turned
+
+
+class Family:
+    def __init__(self, rng: Generator) -> None:
+        height = rng.uniform(37, 52)
+        self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.85) else rng.uniform(2.8, 4)
+        self.trees: dict[str, list[Bytes]] = {
+            # Tiles are stitched from several sheets, so one page may hold two stamps of a class.
+            "deciduous": [
+                hedgerow_tree(rng, height * scale) for scale in (1, rng.uniform(0.9, 1.1))
+            ],
+            "conifer": [fir(rng, height * rng.uniform(0.65, 1.0))],
+            "fruit": [fruit_tree(rng, rng.uniform(23, min(32, height * 0.72)))],
+        }
+        ornament = hedgerow_tree if chance(rng, 0.12) else ornament_tree
+        self.broadleaves = [ornament(rng, height * rng.uniform(0.7, 1.05)) for _ in range(2)]
+        self.sapling = ornament_tree(rng, height * rng.uniform(0.45, 0.7))
+        self.firs = [fir(rng, height * rng.uniform(0.6, 1.0))]
+        self.firs.append(turned(self.firs[0], 0, rng.uniform(0.75, 0.95)))
+        self.orchard = (
+            self.trees["fruit"][0] if chance(rng, 0.4) else fruit_tree(rng, rng.uniform(24, 38))
+        )
+
+    def clump(self, rng: Generator, kind: str) -> Bytes:
+        """The stamp that fills a wood: several trees, with undergrowth."""
+        plate = Plate(220, 200)
+        broad = [pick(rng, self.broadleaves), pick(rng, [self.sapling, *self.broadleaves])]
+        firs = [pick(rng, self.firs) for _ in range(rng.integers(2, 5))]
+        members = {"deciduous": broad, "coniferous": firs, "mixed": broad + firs[:2]}[kind]
+        spots = [np.array([110.0, 100.0])]
+        for stamp in members:
+            plate.press(stamp, spots[-1])
+            for _ in range(20):
+                spot = spots[-1] + rng.uniform(-1, 1, 2) * (44, 14 if kind == "coniferous" else 40)
+                if np.hypot(*(spots - spot).T).min() > stamp.shape[1] * 0.8:
+                    break
+            spots.append(spot)
+        for _ in range(rng.integers(0, 8)):
+            tuft = pick(rng, spots[:-1]) + rng.normal((0, 16), (22, 9))
+            plate.line(arc(tuft, rng.uniform(1.5, 4, 2), np.pi, 2 * np.pi), self.weight * 1.2)
+        return plate.cut_out()

@@ -1,0 +1,80 @@
+"""Names, parcel numbers and heights, in roman, italic and block letters."""
+
+import string
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from numpy.random import Generator
+from shapely import affinity
+
+from ..arrays import Bytes, Floats
+from .pen import chance, pick, trimmed, turned
+from .sheet import Sheet
+
+_SERIFS = [cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX]
+_FONTS = [
+    *_SERIFS * 2,
+    *[font | cv2.FONT_ITALIC for font in _SERIFS] * 3,
+    *(cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_SCRIPT_COMPLEX),
+]
+_NOTES = ["B.M.", "F.P.", "G.P", "P", "W", "F.B.", "4ft.R.H.", "S.P", "C.S.", "Def.", "&", "Q", "@"]
+
+
+def name(sheet: Sheet, centre: Floats, degrees: float) -> Any:
+    """Write a made-up name, and return the ground that it covers."""
+    rng = sheet.rng
+    letters = rng.choice(list(string.ascii_lowercase + "aeiongstr" * 2), rng.integers(3, 11))
+    word, height = "".join(letters).title(), rng.uniform(18, 46)
+    if chance(rng, 0.2):
+        word = pick(rng, ["", " "]).join(word.upper())
+    elif chance(rng, 0.12):
+        word, height = word[:6], rng.uniform(46, 95)
+    return _write(sheet, _set(rng, word, height, pick(rng, _FONTS)), centre, degrees)
+
+
+def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None) -> None:
+    rng = sheet.rng
+    slant = rng.uniform(-90, 90) if along_degrees is None else along_degrees
+    degrees = slant if chance(rng, 0.45) else 0
+    kind = pick(rng, ["name"] * 3 + ["note", "note", "height", "spaced", "capital"])
+    if kind == "name":
+        name(sheet, centre, degrees)
+        return
+    text, height = {
+        "note": (pick(rng, _NOTES) + pick(rng, ["", f"{rng.uniform(9, 400):.1f}"]), 20),
+        "height": (str(rng.integers(1, 400)), 19),
+        "spaced": ("   ".join(rng.choice(list(string.ascii_letters), 4)), 34),
+        "capital": (pick(rng, list(string.ascii_uppercase)), rng.uniform(35, 150)),
+    }[kind]
+    _write(
+        sheet, _set(rng, text, height * rng.uniform(0.8, 1.6), pick(rng, _FONTS)), centre, degrees
+    )
+
+
+def parcel_number(sheet: Sheet, centre: Floats) -> Any:
+    rng = sheet.rng
+    height, font = rng.uniform(22, 31), pick(rng, [cv2.FONT_HERSHEY_SIMPLEX, *_SERIFS])
+    number = _set(rng, str(rng.integers(1, pick(rng, [99, 999]))), height, font)
+    acres = _set(rng, f"{rng.uniform(0, 14):.3f}".lstrip("0"), height * 0.85, pick(rng, _SERIFS))
+    upper = _write(sheet, number, centre - (0, height * 0.75), 0)
+    return upper.union(_write(sheet, acres, centre + (0, height * 0.75), 0)).convex_hull
+
+
+def _set(rng: Generator, text: str, height: float, font: int) -> Bytes:
+    """Type with thick downstrokes and thin hairlines, as an engraver cuts it."""
+    (width, _), _ = cv2.getTextSize(text, font, 3, 2)
+    type_block = np.zeros((140, width + 50), np.uint8)
+    cv2.putText(type_block, text, (15, 90), font, 3, 255, int(rng.integers(2, 5)))
+    nib = np.ones((1, rng.integers(2, 9)), np.uint8)
+    cut = cv2.dilate(cv2.morphologyEx(type_block, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8)), nib)
+    scale = height / 66
+    narrowing = rng.uniform(0.75, 1.25)
+    return trimmed(cv2.resize(cut, None, None, scale * narrowing, scale, cv2.INTER_AREA))
+
+
+def _write(sheet: Sheet, text: Bytes, centre: Floats, degrees: float) -> Any:
+    sheet.plate.press(turned(text, degrees) if degrees else text, centre)
+    half = np.array(text.shape[::-1]) / 2
+    return affinity.rotate(shapely.box(*(centre - half), *(centre + half)), -degrees)

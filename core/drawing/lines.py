@@ -1,0 +1,74 @@
+"""Fences, ditches, paths, banks, railways and parish boundaries."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .pen import along, chance, normals, parts, pick
+from .sheet import Sheet
+
+
+def fence(sheet: Sheet, line: Any) -> None:
+    rng, plate = sheet.rng, sheet.plate
+    weight = sheet.family.weight * rng.uniform(0.75, 1.35)
+    if chance(rng, 0.07):
+        plate.dashes(line, weight, rng.uniform(3, 8), rng.uniform(4, 7))
+    else:
+        plate.line(line.coords, weight)
+    side = pick(rng, [-1, 1])
+    extra = pick(
+        rng, ["none"] * 12 + ["ditch"] * 4 + ["path"] * 2 + ["parish", "parish", "bank", "stream"]
+    )
+    if extra == "ditch":
+        for ditch in _beside(line, side * rng.uniform(4, 11)):
+            plate.line(ditch.coords, weight * rng.uniform(0.7, 1.6))
+    elif extra == "path":
+        for centre in _beside(line, side * rng.uniform(12, 26)):
+            path(sheet, centre)
+    elif extra == "parish":
+        for dots in _beside(line, side * rng.uniform(4, 9)):
+            plate.dashes(dots, rng.uniform(4, 7), pick(rng, [0.5, 0.5, 14]), rng.uniform(12, 30))
+    elif extra == "stream":
+        marks = np.arange(0, line.length + 20, 14.0)
+        meander = along(line, marks) + rng.normal(0, 2.5, (len(marks), 2))
+        for bankside in _beside(shapely.LineString(meander), side * rng.uniform(3, 12)):
+            plate.line(bankside.coords, weight * rng.uniform(0.8, 2))
+    elif extra == "bank":
+        bank(sheet, line)
+
+
+def path(sheet: Sheet, line: Any, widest: float = 9) -> None:
+    half, dash, gap = sheet.rng.uniform((3, 1, 4), (widest, 10, 8))
+    for edge in (*_beside(line, half), *_beside(line, -half)):
+        sheet.plate.dashes(edge, sheet.family.weight, dash, gap)
+
+
+def contour(sheet: Sheet, line: Any) -> None:
+    rng = sheet.rng
+    sheet.plate.dashes(line, 1.6, pick(rng, [1, 2, 30]), rng.uniform(3, 6))
+    sheet.plate.dashes(line, rng.uniform(4, 7), 0.5, rng.uniform(60, 200))
+
+
+def road(sheet: Sheet, line: Any) -> None:
+    if chance(sheet.rng, 0.5):
+        path(sheet, line, widest=20)
+    elif chance(sheet.rng, 0.25):
+        for offset in (-9, -3, 3, 9):
+            for rail in _beside(line, offset):
+                sheet.plate.line(rail.coords, sheet.family.weight)
+
+
+def bank(sheet: Sheet, line: Any) -> None:
+    """Hachures: wedges that thin down the slope."""
+    rng = sheet.rng
+    marks = np.arange(0, line.length, rng.uniform(4, 10))
+    tops = along(line, marks)
+    fall = normals(line, marks) * pick(rng, [-1, 1]) * rng.uniform(8, 34)
+    fall *= rng.uniform(0.6, 1.1, (len(marks), 1))
+    sheet.plate.strokes(tops, tops + fall, 1.5)
+    sheet.plate.strokes(tops, tops + fall * 0.35, rng.uniform(2, 4.5))
+
+
+def _beside(line: Any, distance: float) -> list[Any]:
+    return list(parts(shapely.offset_curve(line, distance), "LineString"))

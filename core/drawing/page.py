@@ -1,0 +1,117 @@
+"""Draws a whole sheet."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.random import Generator
+
+from . import buildings, lettering, lines, rough, trees, woods
+from .family import Family
+from .marks import survey_mark
+from .parcels import lay_out
+from .pen import along, bearing, chance, direction, parts, pick, scatter, wobbly
+from .sheet import Sheet
+from .wear import keep_legible, worn
+
+_WOODS = ["deciduous", "coniferous", "mixed"]
+_LAND_USES = {"field": 11, "park": 3, "wood": 6, "rough": 3, "crags": 0.6, "built": 3, "orchard": 1}
+_PLOT_USES = {
+    "field": 2,
+    "park": 0.5,
+    "wood": 4,
+    "rough": 1,
+    "crags": 0.2,
+    "built": 3,
+    "orchard": 3,
+}
+
+
+def draw_sheet(rng: Generator, side: int, family: Family | None = None) -> Sheet:
+    """A square of `side` drawing pixels, with a new family of stamps unless one is given."""
+    sheet = Sheet(rng, side, family)
+    layout = lay_out(rng, side)
+    uses = [(parcel, _land_use(rng, parcel)) for parcel in layout.parcels]
+    uses += [(belt, "wood") for belt in layout.belts]
+
+    # As on the real plates, trees are stamped after the detail, and ornament last of all.
+    for line in layout.fences:
+        lines.fence(sheet, line)
+    for line in layout.roads:
+        lines.road(sheet, line)
+    for line in layout.fences + layout.roads * 3:
+        _notes_along(sheet, line)
+    for parcel, use in uses:
+        if use not in ("wood", "orchard"):
+            _detail(sheet, parcel, use)
+    hedged = pick(rng, [0.15, 0.5, 0.7, 0.9])
+    for line in layout.fences:
+        if chance(rng, hedged):
+            trees.hedgerow(sheet, line)
+    local_wood = pick(rng, _WOODS)
+    for parcel, use in uses:
+        _vegetation(sheet, parcel, use, local_wood if chance(rng, 0.6) else pick(rng, _WOODS))
+
+    engraved = copy(sheet.plate)
+    sheet.plate.ink = worn(rng, engraved.ink)
+    keep_legible(sheet.plate, engraved, sheet.points)
+    page = shapely.box(0, 0, side, side)
+    sheet.woods = [(p, kind) for wood, kind in sheet.woods for p in parts(wood & page, "Polygon")]
+    return sheet
+
+
+def _land_use(rng: Generator, parcel: Any) -> str:
+    odds = _PLOT_USES if parcel.area < 80_000 else _LAND_USES
+    return str(rng.choice(list(odds), p=np.divide(list(odds.values()), sum(odds.values()))))
+
+
+def _notes_along(sheet: Sheet, line: Any) -> None:
+    rng = sheet.rng
+    for distance in rng.uniform(0, line.length, rng.poisson(line.length / 700)):
+        spot, ahead = along(line, [distance, distance + 30])
+        if chance(rng, 0.6):
+            sheet.plate.press(survey_mark(rng), spot + rng.normal(0, 9, 2))
+        else:
+            degrees = (90 - np.degrees(bearing(ahead - spot))) % 180 - 90
+            lettering.stray_text(sheet, spot + rng.normal(0, 16, 2), degrees)
+
+
+def _detail(sheet: Sheet, parcel: Any, use: str) -> None:
+    rng = sheet.rng
+    if chance(rng, 0.06):
+        rough.tint(sheet, parcel)
+    if use == "built":
+        buildings.settlement(sheet, parcel)
+    if use == "crags":
+        rough.crags(sheet, parcel)
+    middle = np.array(parcel.point_on_surface().coords[0])
+    if chance(rng, 0.7):
+        lettering.parcel_number(sheet, middle)
+    if chance(rng, 0.25):
+        reach = direction(rng.uniform(0, 7)) * 900
+        track = wobbly(rng, middle - reach, middle + reach, 0.03)
+        draw = pick(rng, [lines.path, lines.path, lines.contour])
+        for stretch in parts(track & parcel, "LineString"):
+            draw(sheet, stretch)
+    for spot in scatter(rng, parcel, 190 if use == "built" else 420, jitter=0.5):
+        thing = pick(rng, ["text", "text", "text", "pond", "mark"])
+        if thing == "text":
+            lettering.stray_text(sheet, spot)
+        elif thing == "pond":
+            rough.pit_or_pond(sheet, spot)
+        else:
+            sheet.plate.press(survey_mark(rng), spot)
+
+
+def _vegetation(sheet: Sheet, parcel: Any, use: str, wood: str) -> None:
+    if use == "wood":
+        woods.wood(sheet, parcel, wood)
+    elif use == "orchard":
+        woods.orchard(sheet, parcel)
+    elif use == "built":
+        trees.garden_trees(sheet, parcel)
+    elif use == "park" or chance(sheet.rng, 0.5 if use == "rough" else 0.15):
+        trees.parkland(sheet, parcel)
+    if use in ("rough", "crags"):
+        rough.rough_ground(sheet, parcel)

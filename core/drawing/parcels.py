@@ -1,0 +1,73 @@
+"""Divides the ground into parcels, with the fences, roads, streams and belts between them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.random import Generator
+from shapely.ops import split
+
+from .pen import bearing, chance, direction, long_side, parts, pick, wobbly
+
+
+@dataclass
+class Layout:
+    parcels: list[Any] = field(default_factory=list)
+    belts: list[Any] = field(default_factory=list)
+    roads: list[Any] = field(default_factory=list)
+    """Centre lines."""
+    fences: list[Any] = field(default_factory=list)
+
+
+def lay_out(rng: Generator, side: int) -> Layout:
+    layout = Layout()
+    largest = rng.uniform(450, 1350) ** 2
+    pending = [shapely.box(-120, -120, side + 120, side + 120)]
+    while pending:
+        parcel = pending.pop()
+        if parcel.area < 2500:
+            continue
+        if parcel.area < largest * rng.uniform(0.15, 1):
+            layout.parcels += _with_corner_plot(rng, parcel, layout)
+        else:
+            pending += _divide(rng, parcel, layout)
+    return layout
+
+
+def _divide(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
+    length = long_side(parcel)
+    across = direction(bearing(length) + np.pi / 2 + rng.normal(0, 0.35))
+    middle = parcel.oriented_envelope.centroid.coords[0] + length * rng.uniform(-0.3, 0.3)
+    reach = across * np.linalg.norm(length) * 1.2
+    line = wobbly(rng, middle - reach, middle + reach, pick(rng, [0, 0.002, 0.01, 0.03]))
+    kind = pick(rng, ["fence"] * 7 + ["road", "road", "road", "belt"])
+    if kind == "fence":
+        layout.fences += parts(line.intersection(parcel), "LineString")
+        return list(parts(split(parcel, line), "Polygon"))
+    strip = line.buffer(rng.uniform(8, 42) if kind == "road" else rng.uniform(28, 80))
+    layout.fences += parts(strip.boundary.intersection(parcel), "LineString")
+    if kind == "road":
+        layout.roads += parts(line.intersection(parcel), "LineString")
+    else:
+        layout.belts += parts(strip.intersection(parcel), "Polygon")
+    return list(parts(parcel.difference(strip), "Polygon"))
+
+
+def _with_corner_plot(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
+    """Sometimes fence off a small plot, such as a spinney, a garden or a round clump."""
+    if chance(rng, 0.5):
+        return [parcel]
+    corner = pick(rng, list(shapely.get_coordinates(parcel.simplify(15))))
+    if chance(rng, 0.2):
+        plot = parcel.representative_point().buffer(rng.uniform(50, 130))
+    elif chance(rng, 0.35):
+        strip = np.outer((-1, 1), direction(bearing(long_side(parcel)))) * rng.uniform(120, 380)
+        plot = shapely.LineString(corner + strip).buffer(rng.uniform(60, 150), cap_style="flat")
+    else:
+        angles = rng.uniform(0, 7) + np.arange(4) * np.pi / 2 + rng.normal(0, 0.2, 4)
+        ring = corner + direction(angles) * rng.uniform(150, 420, (4, 1))
+        plot = shapely.MultiPoint(ring).convex_hull
+    layout.fences += parts(plot.boundary.intersection(parcel), "LineString")
+    pieces = [*parts(parcel.intersection(plot), "Polygon"), *parts(parcel - plot, "Polygon")]
+    return [piece for piece in pieces if piece.area > 2500]

@@ -1,0 +1,49 @@
+"""Where free-standing trees grow: hedgerows, avenues, parkland and gardens."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .pen import along, chance, direction, pick, scatter
+from .sheet import Sheet
+
+_KINDS = ["deciduous"] * 7 + ["conifer"] * 2 + ["fruit"] * 2
+
+
+def hedgerow(sheet: Sheet, line: Any) -> None:
+    """Runs of close, sometimes touching trees, with long gaps between."""
+    rng = sheet.rng
+    usual, on_foot = pick(rng, ["deciduous"] * 4 + _KINDS), chance(rng, 0.5)
+    gap, closeness = pick(rng, [70, 200, 400, 800]), rng.uniform(0.1, 0.8)
+    distance = rng.exponential(gap)
+    while distance < line.length:
+        kind = usual if chance(rng, 0.8) else pick(rng, _KINDS)
+        sheet.plant(kind, along(line, distance)[0] + rng.normal(0, 3, 2), on_foot)
+        near = rng.uniform(18, 34) if chance(rng, 0.2) else rng.uniform(32, 62)
+        distance += near if chance(rng, closeness) else 40 + rng.exponential(gap)
+
+
+def parkland(sheet: Sheet, parcel: Any) -> None:
+    """Single trees, loose groups and rows, in open ground."""
+    rng, inner = sheet.rng, parcel.buffer(-15)
+    for centre in scatter(rng, inner, rng.uniform(170, 480), jitter=0.5):
+        shape = pick(rng, ["single"] * 5 + ["group", "group", "row"])
+        spots = centre[None]
+        if shape == "group":
+            count = rng.integers(2, 14)
+            spots = centre + rng.normal(0, 20 * np.sqrt(count), (count, 2))
+        elif shape == "row":
+            steps = rng.uniform(32, 75, rng.integers(3, 9)).cumsum()
+            spots = centre + np.outer(steps, direction(rng.uniform(0, 7)))
+        usual = pick(rng, _KINDS)
+        for spot in spots[shapely.contains_xy(inner, *spots.T)]:
+            sheet.plant(usual if chance(rng, 0.7) else pick(rng, _KINDS), spot, gap=25)
+
+
+def garden_trees(sheet: Sheet, parcel: Any) -> None:
+    rng = sheet.rng
+    for centre in scatter(rng, parcel, rng.uniform(140, 320), jitter=0.8):
+        count = pick(rng, [1, 1, 2, 4, 9])
+        for spot in centre + rng.normal(0, 16 * np.sqrt(count), (count, 2)):
+            sheet.plant(pick(rng, ["fruit"] * 5 + ["conifer", "deciduous"]), spot, gap=23)

@@ -1,0 +1,1 @@
+"""The child process in which PyTorch and the other learning packages run."""

@@ -1,0 +1,108 @@
+"""Runs a function in another Python, and relays its feedback. `worker` is the other end."""
+
+import json
+import os
+import queue
+import subprocess  # nosec B404 - only Python is started, and never through a shell
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from .. import errors
+from ..errors import CancelledError, YolsoError
+from ..feedback import SILENT, Feedback
+
+_PACKAGE = __name__.partition(".")[0]
+# The folder of plugins leaves the path again at once, so that other plugins shadow nothing.
+_BOOTSTRAP = (
+    f"import sys; sys.path[0] = sys.argv[1]; import {_PACKAGE}; del sys.path[0]; "
+    f"from {_PACKAGE}.core.learning.worker import main; main()"
+)
+# Without these, glibc hands each large tensor back to the system, and PyTorch runs far slower.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(256 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
+
+
+class ChildError(YolsoError):
+    """The child process did not start, or crashed."""
+
+
+def run_in_child(
+    python: Path | str,
+    function: str,
+    arguments: Mapping[str, Any],
+    feedback: Feedback = SILENT,
+    grace_seconds: float = 1,
+    environment: Mapping[str, str] | None = None,
+) -> Any:
+    """Call `function`, named as "core.module:name", with the arguments and `feedback=`.
+
+    Arguments and result are JSON. After a cancel the function has `grace_seconds` to return or
+    raise before it is killed. It also ends if this process does.
+    """
+    plugins = Path(__file__).absolute().parents[3]
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+        try:
+            child = subprocess.Popen(  # nosec B603
+                [str(python), "-c", _BOOTSTRAP, str(plugins)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                env={**_KEEP_MEMORY, **(os.environ if environment is None else environment)},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise ChildError(f"Cannot start {python}: {error.strerror}.") from error
+        with suppress(BrokenPipeError), child:
+            try:
+                _send(child, {"function": function, "arguments": arguments})
+                outcome = _relay(child, feedback, grace_seconds)
+                if outcome is None:
+                    child.wait()
+            finally:
+                child.kill()
+        if outcome is None:
+            log.seek(0)
+            raise ChildError(_crash_report(child.returncode, log.read()))
+    if "error" in outcome:
+        raise getattr(errors, outcome["error"], YolsoError)(outcome["message"])
+    return outcome["result"]
+
+
+def _send(child: Any, message: Any) -> None:
+    with suppress(OSError):  # A child that has died is reported with its own last words.
+        print(json.dumps(message), file=child.stdin, flush=True)
+
+
+def _relay(child: Any, feedback: Feedback, grace_seconds: float) -> dict[str, Any] | None:
+    messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(child.stdout, messages), daemon=True).start()
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
+        if deadline is None and feedback.cancelled():
+            deadline = time.monotonic() + grace_seconds
+            _send(child, "stop")
+        with suppress(queue.Empty):
+            message = messages.get(timeout=0.1)
+            if message is None or "call" not in message:
+                return message
+            getattr(feedback, message["call"])(*message["with"])
+    raise CancelledError
+
+
+def _listen(stream: IO[str], messages: "queue.SimpleQueue[dict[str, Any] | None]") -> None:
+    with suppress(ValueError):  # The stream was closed, or its last line was cut short.
+        for line in stream:
+            if line.startswith("{"):
+                messages.put(json.loads(line))
+    messages.put(None)
+
+
+def _crash_report(code: int, log: str) -> str:
+    last_words = "\n".join(log.strip().splitlines()[-8:])
+    hint = " The system may have run out of memory." if code == -9 else ""
+    return f"The child process crashed with exit code {code}.{hint}\n{last_words}".strip()

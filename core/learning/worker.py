@@ -1,0 +1,58 @@
+"""The child's end of `child.run_in_child`."""
+
+import importlib
+import json
+import os
+import threading
+from typing import IO, Any
+
+from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old a C++ runtime
+
+from ..errors import YolsoError
+from ..feedback import Feedback
+
+
+class _Relayed(Feedback):
+    def __init__(self, parent: IO[str]) -> None:
+        self._parent, self._lock, self.stop = parent, threading.Lock(), threading.Event()
+
+    def send(self, message: dict[str, Any]) -> None:
+        with self._lock:
+            print(json.dumps(message), file=self._parent, flush=True)
+
+    def progress(self, fraction: float, text: str = "") -> None:
+        self.send({"call": "progress", "with": [fraction, text]})
+
+    def info(self, message: str) -> None:
+        self.send({"call": "info", "with": [message]})
+
+    def warn(self, message: str) -> None:
+        self.send({"call": "warn", "with": [message]})
+
+    def event(self, name: str, values: dict[str, Any]) -> None:
+        self.send({"call": "event", "with": [name, values]})
+
+    def cancelled(self) -> bool:
+        return self.stop.is_set()
+
+
+def main() -> None:
+    # The pipes move to private descriptors, so that no library can print into one, and so that
+    # Windows does not hang loading a DLL while a thread waits on standard input.
+    orders, feedback = os.fdopen(os.dup(0)), _Relayed(os.fdopen(os.dup(1), "w"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    job = json.loads(orders.readline())
+    threading.Thread(target=_obey, args=(orders, feedback), daemon=True).start()
+    module, _, name = job["function"].partition(":")
+    function = getattr(importlib.import_module(f"{__name__.partition('.')[0]}.{module}"), name)
+    try:
+        feedback.send({"result": function(**job["arguments"], feedback=feedback)})
+    except YolsoError as error:
+        feedback.send({"error": type(error).__name__, "message": str(error)})
+
+
+def _obey(orders: IO[str], feedback: _Relayed) -> None:
+    for _ in orders:
+        feedback.stop.set()
+    os._exit(1)  # The parent has gone.

@@ -1,0 +1,1 @@
+"""Turns any scanned map into windows of ink on one lattice."""

@@ -1,0 +1,88 @@
+"""Windows of lightness or ink, from any number of scans on one lattice."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..arrays import Bytes, Floats
+from ..feedback import SILENT, Feedback
+from .ink import BLOCK, ink_border, ink_from
+from .lattice import Lattice
+from .resample import Sample, resample
+from .scan import Scan
+from .web import WebScan
+from .window import Window
+
+
+class Mosaic:
+    """Ground that no scan covers is white. Where scans overlap, the darker pixel shows.
+
+    `hidden` gives, for each scan, ground in lattice pixels on which it is not to be used.
+    """
+
+    def __init__(
+        self,
+        scans: Sequence[Scan],
+        lattice: Lattice,
+        channels: int = 1,
+        hidden: Sequence[Any] | None = None,
+    ) -> None:
+        self.scans, self.lattice, self.channels = scans, lattice, channels
+        self._reaches = [_reach(scan, lattice) for scan in scans]
+        self._hidden = hidden or [None] * len(scans)
+        shapely.prepare(self._hidden)
+        # Finer scans are read in smaller blocks, to bound the memory that one takes.
+        finest = min((lattice.scan_pixel(scan).min() for scan in scans), default=1)
+        self._block = 512 if finest > 1 / 5 else 128 if finest > 1 / 20 else 32
+
+    def lightness(self, window: Window, feedback: Feedback = SILENT) -> Bytes:
+        """As (channel, row, column)."""
+        darkness = np.zeros((self.channels, window.height, window.width), np.uint8)
+        for block in window.blocks(self._block):
+            feedback.check()
+            part = block & window
+            if (combined := self._combined(block, part)) is not None:
+                darkness[(..., *part.within(window))] = combined + np.float32(0.499)
+        return np.invert(darkness, out=darkness)
+
+    def ink(self, window: Window, symbol_px: float, feedback: Feedback = SILENT) -> Bytes:
+        """From 0 to 255. A pixel has the same value in every window that holds it."""
+        outer = window.aligned(BLOCK).grown(ink_border(symbol_px)).aligned(BLOCK)
+        return ink_from(self.lightness(outer, feedback), symbol_px)[(..., *window.within(outer))]
+
+    def _combined(self, block: Window, part: Window) -> Floats | None:
+        samples = [
+            (reached, sample)
+            for scan, reach, hidden in zip(self.scans, self._reaches, self._hidden, strict=True)
+            if (reached := part & reach) and (sample := self._visible(scan, hidden, block, reached))
+        ]
+        if not samples:
+            return None
+        if len(samples) == 1 and samples[0][0] == part:
+            return samples[0][1][0]
+        # Scans that abut share a pixel between them, and add up. Scans that overlap must not.
+        total, darkest = np.zeros((2, self.channels, part.height, part.width), np.float32)
+        for reached, (darkness, cover) in samples:
+            place = (..., *reached.within(part))
+            total[place] += darkness
+            own = darkness if cover is None else darkness / np.maximum(cover, 1e-6)
+            np.maximum(darkest[place], own, out=darkest[place])
+        return np.minimum(total, darkest)
+
+    def _visible(self, scan: Scan, hidden: Any, block: Window, part: Window) -> Sample | None:
+        square = shapely.box(*part.bounds)
+        if hidden is not None and hidden.contains(square):
+            return None
+        sample = resample(scan, self.lattice, block, part, self.channels)
+        if sample and hidden is not None and hidden.intersects(square):
+            x, y = np.arange(part.left, part.right) + 0.5, np.arange(part.top, part.bottom) + 0.5
+            sample[0][:, shapely.contains_xy(hidden, x[None], y[:, None])] = 0
+        return sample
+
+
+def _reach(scan: Scan, lattice: Lattice) -> Window:
+    if isinstance(scan, WebScan):  # It may span the world, which no one plane can hold.
+        return Window(0, 0, 0, 0).grown(1 << 50)
+    return Window.covering(lattice.place(scan.footprint(), scan.crs).bounds).grown(3)

@@ -1,0 +1,103 @@
+"""Random crops of a page, as another scanner might have seen them, with their cell targets."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..arrays import Array, Bytes, Floats, Ints
+from ..network.model import Model
+from ..raster.ink import BLOCK, ink_from
+from .pages import UNCHECKED, Page
+
+IGNORED = -100
+"""The target that PyTorch's cross-entropy skips."""
+# In cells. Those near a centre are positive, and a further ring only learns to point at it.
+POSITIVE_WITHIN, POINTING_WITHIN = 0.8, 1.15
+
+
+@dataclass(frozen=True)
+class Crop:
+    ink: Bytes
+    point: Ints
+    region: Ints
+    offset: Floats
+    """From each cell's centre to the nearest symbol, in cells; NaN where there is none near."""
+
+
+def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: int) -> Crop:
+    side = cells * model.cell + 2 * border
+    to_page = _random_view(rng, page, side)
+    # OpenCV counts from a pixel's centre, and pages from its corner.
+    centred = np.c_[to_page[:, :2], to_page[:, 2] + to_page[:, :2].sum(axis=1) / 2 - 0.5]
+    size, flags = (side + -side % BLOCK,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    view = [cv2.warpAffine(c, centred, size, flags=flags, borderValue=255) for c in page.lightness]
+    ink = ink_from(_rescanned(rng, np.stack(view), model.symbol_px), model.symbol_px)
+
+    centres = border + (np.arange(cells) + 0.5) * model.cell
+    x, y = np.moveaxis(np.dstack(np.meshgrid(centres, centres, [1])) @ to_page.T, -1, 0)
+    height, width = page.ground.shape
+    ground = page.ground[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)]
+    unknown = (ground == UNCHECKED) | (x < 0) | (y < 0) | (x >= width) | (y >= height)
+
+    in_crop = (page.points - to_page[:, 2]) @ np.linalg.inv(to_page[:, :2]).T
+    point, offset = _point_targets(
+        (in_crop - border) / model.cell, page.point_classes, model, cells
+    )
+    point[unknown], offset[unknown] = IGNORED, np.nan
+    return Crop(ink[:, :side, :side], point, np.where(unknown, IGNORED, ground.astype(int)), offset)
+
+
+def _random_view(rng: Generator, page: Page, side: int) -> Floats:
+    """An affine map from the crop to the page."""
+    angle = np.radians(rng.normal(0, 7 if rng.random() < 0.25 else 1.5))
+    zoom = np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.03, 2))
+    if rng.random() < 0.1:
+        zoom[0] *= -1
+    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
+    size = np.array(page.ground.shape[::-1])
+    # Some crops hang over the edge, as windows do at the edge of a sheet.
+    inset = np.minimum(side * 0.4, size / 2)
+    middle = rng.uniform(inset, size - inset)
+    return np.c_[linear, middle - linear @ (side / 2, side / 2)]
+
+
+def _rescanned(rng: Generator, lightness: Array, symbol_px: float) -> Bytes:
+    """Half of the crops get the blur, pale ink, stains and noise of a poor grey scan."""
+    if rng.random() < 0.5:
+        return lightness
+    size = lightness.shape[1:]
+    blur = (
+        symbol_px / 24 * (rng.uniform(0.7, 1.3) if rng.random() < 0.25 else rng.uniform(0.2, 0.7))
+    )
+    paper = cv2.resize(rng.uniform(185, 250, (5, 5)).astype(np.float32), size)
+    strength = cv2.resize(rng.uniform(0.6, 1, (9, 9)).astype(np.float32), size)
+    strength *= rng.uniform(0.45, 1) / 255
+    grain = rng.standard_normal((size[0] // 2,) * 2, np.float32) * rng.exponential(2.5)
+    noise = cv2.resize(grain, size)
+    return np.stack(
+        [
+            (paper * (1 - strength * (255 - cv2.GaussianBlur(c, (0, 0), blur))) + noise).clip(
+                0, 255
+            )
+            for c in lightness
+        ]
+    ).astype(np.uint8)
+
+
+def _point_targets(points: Floats, classes: Ints, model: Model, cells: int) -> tuple[Ints, Floats]:
+    """`points` are in cells. The paper's head gives each symbol its own cell only."""
+    label = np.zeros((cells, cells), int)
+    offset = np.full((cells, cells, 2), np.nan, np.float32)
+    steps = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+    near = np.floor(points)[:, None] + (steps if model.head == "split" else steps[4:5])
+    towards = points[:, None] - (near + 0.5)
+    distance = np.linalg.norm(towards, axis=-1)
+    wanted = (distance < POINTING_WITHIN) & ((near >= 0) & (near < cells)).all(axis=-1)
+    kinds = np.where(distance < POSITIVE_WITHIN, classes[:, None] + 1, IGNORED)
+    # The nearest symbol is written last, and so wins a cell that two reach.
+    order = np.argsort(-distance[wanted], kind="stable")
+    column, row = near[wanted][order].astype(int).T
+    label[row, column], offset[row, column] = kinds[wanted][order], towards[wanted][order]
+    return label, offset

@@ -1,0 +1,1 @@
+"""The dock, map tools, layer styles and icons."""

@@ -1,0 +1,56 @@
+"""How result layers look, and how the dock knows them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsMarkerSymbol,
+    QgsRendererCategory,
+    QgsSingleSymbolRenderer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+ROLE = "yolso/role"
+"""A custom property of a layer: `trees`, `candidates`, `woodland`, `unread` or `sheets`."""
+RUN = "yolso/run"
+"""The same for all the layers of one result."""
+RASTER = "yolso/raster"
+"""The id of the layer that they were found on."""
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442")
+_OTHER = "#777777"
+
+
+def class_colour(classes: Sequence[str], name: str) -> QColor:
+    return QColor(_COLOURS[classes.index(name) % len(_COLOURS)] if name in classes else _OTHER)
+
+
+def style_layer(layer: QgsVectorLayer, role: str, classes: Sequence[str] = ()) -> None:
+    layer.setCustomProperty(ROLE, role)
+    if role == "unread":
+        hatched = {"color": "#d7191c", "style": "b_diagonal", "outline_color": "#d7191c"}
+        layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(hatched)))
+    else:
+        categories = [
+            QgsRendererCategory(name, _symbol(role, class_colour(classes, name)), name or "other")
+            for name in (*classes, "")
+        ]
+        layer.setRenderer(QgsCategorizedSymbolRenderer('"class"', categories))
+    layer.triggerRepaint()
+
+
+def _symbol(role: str, colour: QColor) -> Any:
+    solid = colour.name()
+    if role == "woodland":
+        wash = f"{colour.red()},{colour.green()},{colour.blue()},80"
+        return QgsFillSymbol.createSimple(
+            {"color": wash, "outline_color": solid, "outline_width": "0.4"}
+        )
+    if role == "candidates":
+        ring = {"color": "0,0,0,0", "outline_color": solid, "outline_width": "0.4"}
+        return QgsMarkerSymbol.createSimple({"name": "diamond", "size": "2.6", **ring})
+    return QgsMarkerSymbol.createSimple({"color": solid, "outline_color": "white", "size": "2.2"})
