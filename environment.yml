@@ -16,3 +16,17 @@ dependencies:
   - distributed=2026.8
   - pycocotools=2.*
   - pip
+  - pip:
+      - bandit==1.9.4
+      - build==1.6.1
+      - detect-secrets==1.5.0
+      - flake8==7.5.0
+      - flake8-qgis==2.1.0
+      - hypothesis==6.179.0
+      - import-linter==2.18
+      - mypy==2.5.0
+      - pytest==9.2.0
+      - pytest-qgis==5.0.2
+      - pytest-qt==4.5.0
+      - pytest-xdist==3.9.0
+      - ruff==0.17.8

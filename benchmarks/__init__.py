@@ -1,0 +1,1 @@
+"""The recipes behind every figure in the docs. `make bench` runs them."""
