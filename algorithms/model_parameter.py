@@ -3,17 +3,22 @@
 from qgis.core import QgsProcessingContext, QgsProcessingParameterFile
 
 from ..core.network.model import Model, load_model
+from ..ui.models import MODEL_FILES
 from .base import Algorithm, Parameters
 
 MODEL = "MODEL"
 
 
 def add_model_parameter(algorithm: Algorithm, description: str = "Model") -> None:
+    parameter = QgsProcessingParameterFile(
+        MODEL, description, optional=True, fileFilter=MODEL_FILES
+    )
+    # By name, so that it is imported only when a dialog opens.
+    wrapper = f"{__name__.partition('.')[0]}.ui.model_widget.ModelWrapper"
+    parameter.setMetadata({"widget_wrapper": {"class": wrapper}})
     algorithm.add(
-        QgsProcessingParameterFile(
-            MODEL, description, optional=True, fileFilter="YOLSO models (*.npz)"
-        ),
-        "Leave empty for the bundled model of Ordnance Survey 1:2500 sheets.",
+        parameter,
+        "A model file. The default is the bundled model of Ordnance Survey 1:2500 sheets.",
     )
 
 

@@ -1,0 +1,169 @@
+"""A private environment with the learning packages, on top of this Python's own packages."""
+
+import json
+import os
+import re
+import runpy
+import shlex
+import shutil
+import sys
+import tempfile
+import venv
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import metadata
+from importlib.util import find_spec
+from io import TextIOBase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from ..errors import YolsoError
+from ..feedback import SILENT, Feedback
+from ..files import output_errors
+from .child import run_in_child
+from .pythons import own_python
+
+TORCH_VERSION = "2.13.0"
+OTHERS = ("opencv-python-headless>=4.8,<5", "scikit-learn>=1.3", "ImageHash>=4.3")
+TWO_BUILDS = sys.platform == "linux"
+"""There, pip's usual index has only the build for NVIDIA GPUs. Elsewhere it has the small one."""
+_RECORD = "installed.json"
+
+
+def megabytes(gpu: bool) -> tuple[int, int]:
+    """Roughly what is downloaded, and what it takes on disk."""
+    return (3000, 5800) if gpu else (300, 1000)
+
+
+def installed_python(folder: Path) -> str | None:
+    """None unless an install was completed, and for the QGIS that is running now."""
+    try:
+        record = json.loads((folder / _RECORD).read_text())
+    except (OSError, ValueError):
+        return None
+    return str(_python_in(folder)) if record == _built_on(folder) else None
+
+
+def install(folder: Path, gpu: bool = False, index: str = "", feedback: Feedback = SILENT) -> str:
+    """Install with pip as the user has configured it, adding `index` if given.
+
+    Returns the new Python. If it fails or is cancelled, nothing is left.
+    """
+    if not find_spec("pip"):
+        raise YolsoError("QGIS's Python has no pip. On Debian and Ubuntu, install python3-pip.")
+    remove(folder)
+    try:
+        with output_errors(folder):
+            _create(folder, megabytes(gpu)[1])
+        torch = f"torch=={TORCH_VERSION}" + ("+cpu" if TWO_BUILDS and not gpu else "")
+        # Another NumPy or SciPy in front of QGIS's would break GDAL's bindings.
+        wanted = [torch, *OTHERS, f"numpy=={np.__version__}", f"scipy=={scipy.__version__}"]
+        python = _python_in(folder)
+        with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
+            job = {"wanted": wanted, "index": index, "expected_mb": megabytes(gpu)[0]}
+            environment = os.environ | {"TMPDIR": scratch}
+            run_in_child(python, "core.learning.install:run_pip", job, feedback, 0, environment)
+        feedback.progress(0.95, "Checking that the packages load")
+        feedback.info(run_in_child(python, "core.learning.probe:describe", {}, feedback, 0))
+        with output_errors(folder):
+            (folder / _RECORD).write_text(json.dumps(_built_on(folder)))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return str(python)
+
+
+def remove(folder: Path) -> None:
+    with output_errors(folder):
+        (folder / _RECORD).unlink(missing_ok=True)
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def run_pip(wanted: list[str], index: str, expected_mb: int, feedback: Feedback) -> None:
+    """`python -m pip`, run in the child, so that it can be cancelled and ends with QGIS."""
+    options = ["--only-binary=:all:", "--no-compile", "--no-input", "--no-user"]
+    reports_bytes = tuple(map(int, metadata.version("pip").split(".")[:2])) >= (24, 1)
+    options += [f"--progress-bar={'raw' if reports_bytes else 'off'}"]
+    options += [f"--extra-index-url={index}"] if index else []
+    sys.argv = ["pip", "install", "--no-warn-script-location", *options, *wanted]
+    log: Any = _PipLog(feedback, expected_mb * 1e6)
+    try:
+        with redirect_stdout(log), redirect_stderr(log):
+            runpy.run_module("pip", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if ending.code:
+            raise YolsoError(_pip_failure(log.lines)) from None
+
+
+class _PipLog(TextIOBase):
+    def __init__(self, feedback: Feedback, expected_bytes: float) -> None:
+        self._feedback, self._expected, self._finished = feedback, expected_bytes, 0
+        self.lines: list[str] = []
+
+    def write(self, text: str) -> int:
+        for line in filter(None, map(str.strip, text.splitlines())):
+            if found := re.fullmatch(r"Progress (\d+) of (\d+)", line):
+                got, size = map(int, found.groups())
+                total = self._finished + got
+                self._finished += got if got == size else 0
+                share = 0.75 * min(total / self._expected, 1)
+                self._feedback.progress(share, f"Downloaded {total / 1e6:,.0f} MB")
+                continue
+            self.lines.append(line)
+            self._feedback.info(line)
+            if line.startswith("Installing collected"):
+                self._feedback.progress(0.8, "Unpacking")
+        return len(text)
+
+
+def _pip_failure(lines: list[str]) -> str:
+    if any("connection" in line.lower() for line in lines):
+        cause = "pip could not reach a package index. Check the connection, and any proxy."
+    elif any(f"found for torch=={TORCH_VERSION}+cpu" in line for line in lines):
+        cause = (
+            "pip's indexes do not offer the CPU build of PyTorch. Give the address of PyTorch's "
+            "CPU index, from the Get Started page of its website, or choose the larger GPU build, "
+            "which also runs without a GPU."
+        )
+    else:
+        cause = "pip could not install the learning packages."
+    return f"{cause}\n{lines[-1] if lines else ''}"
+
+
+def _create(folder: Path, needed_mb: int) -> None:
+    folder.mkdir(parents=True)
+    if (free_mb := shutil.disk_usage(folder).free // 10**6) < needed_mb * 1.5:
+        raise YolsoError(
+            f"Installing needs about {needed_mb * 1.5:,.0f} MB, and {folder} has {free_mb:,} MB."
+        )
+    # By the interpreter, not this process: `venv` would take QGIS's program for Python.
+    run_in_child(own_python(), "core.learning.install:make_venv", {"folder": str(folder)})
+
+
+def make_venv(folder: str, feedback: Feedback) -> None:
+    """Debian has no `ensurepip`, so the environment borrows pip along with everything else."""
+    venv.create(folder, system_site_packages=True, symlinks=os.name != "nt")
+    if os.name != "nt":
+        # The Python in the macOS bundle finds its standard library only through PYTHONHOME.
+        home, python = shlex.quote(sys.base_prefix), shlex.quote(str(Path(folder, "bin", "python")))
+        launcher = _python_in(Path(folder))
+        launcher.write_text(f'#!/bin/sh\nPYTHONHOME={home} exec {python} "$@"\n', "utf-8")
+        launcher.chmod(0o755)
+
+
+def _python_in(folder: Path) -> Path:
+    return folder / "Scripts" / "python.exe" if os.name == "nt" else folder / "python"
+
+
+def _built_on(folder: Path) -> dict[str, Any]:
+    """An upgrade of QGIS that changes any of these may break the compiled packages."""
+    return {
+        "version": 1,
+        "folder": str(folder),
+        "home": sys.base_prefix,
+        "python": list(sys.version_info[:2]),
+        "numpy": np.__version__.split(".")[0],
+    }

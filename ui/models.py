@@ -1,0 +1,126 @@
+"""The choice of a model, for the dock and for the algorithms' dialogs."""
+
+from pathlib import Path
+
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import QPoint, Qt, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QMenu,
+    QMessageBox,
+    QToolButton,
+    QToolTip,
+    QWidget,
+)
+
+from ..core.network.library import Card, card_of, list_models
+
+MODEL_FILES = "YOLSO models (*.npz)"
+
+
+def profile_folder() -> Path:
+    """The plugin's own folder in the QGIS profile. It outlasts upgrades of the plugin."""
+    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "yolso"
+
+
+def library_folder() -> Path:
+    return profile_folder() / "models"
+
+
+class ModelCombo(QWidget):
+    """Lists the bundled model and the user's. A path is a model file, or "" for the bundled one."""
+
+    changed = pyqtSignal(str)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._path = ""
+        self.combo = _FreshCombo(self)
+        self.combo.setAccessibleName("Model")
+        self.combo.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.combo.opening.connect(self.refresh)
+        self.combo.currentIndexChanged.connect(lambda: self.set_path(self.combo.currentData()))
+        about = self._button("/mActionPropertiesWidget.svg", "Show the model's card")
+        about.clicked.connect(self._show_card)
+        more = self._button("/mActionFileOpen.svg", "Other models")
+        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(more)
+        menu.addAction("Choose a Model File…", self._browse)
+        menu.addAction("Import a YOLSO Checkpoint…", self._import)
+        menu.addAction("Open the Folder of Your Models", _open_library)
+        more.setMenu(menu)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.combo, 1)
+        row.addWidget(about)
+        row.addWidget(more)
+        self.refresh()
+
+    def path(self) -> str:
+        return self._path
+
+    def card(self) -> Card:
+        return card_of(self._path)
+
+    def set_path(self, path: Path | str | None) -> None:
+        """A file outside the library is listed for as long as it is chosen."""
+        before, self._path = self._path, str(path or "")
+        self.refresh()
+        if self._path != before:
+            self.changed.emit(self._path)
+
+    def refresh(self) -> None:
+        cards = list_models(library_folder())
+        if all(card.path != self._path for card in cards):
+            cards.append(self.card())
+        self.combo.blockSignals(True)
+        self.combo.clear()
+        for index, card in enumerate(cards):
+            self.combo.addItem(card.title if card.usable else f"{card.title} (unusable)", card.path)
+            self.combo.setItemData(index, card.html(), Qt.ItemDataRole.ToolTipRole)
+        self.combo.setCurrentIndex(self.combo.findData(self._path))
+        self.combo.blockSignals(False)
+        self.combo.setToolTip(self.card().html())
+
+    def _button(self, icon: str, tip: str) -> QToolButton:
+        button = QToolButton(self)
+        button.setIcon(QgsApplication.getThemeIcon(icon))
+        button.setToolTip(tip)
+        button.setAccessibleName(tip)
+        return button
+
+    def _show_card(self) -> None:
+        QToolTip.showText(self.mapToGlobal(QPoint(0, self.height())), self.card().html(), self)
+
+    def _browse(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Choose a Model", self._path, MODEL_FILES)
+        if not path:
+            return
+        if (card := card_of(path)).usable:
+            self.set_path(path)
+        else:
+            QMessageBox.warning(self, "YOLSO", card.html())
+
+    def _import(self) -> None:
+        from qgis import processing
+
+        if path := processing.execAlgorithmDialog("yolso:importcheckpoint").get("OUTPUT"):
+            self.set_path(path)
+
+
+class _FreshCombo(QComboBox):
+    opening = pyqtSignal()
+
+    def showPopup(self) -> None:
+        self.opening.emit()
+        super().showPopup()
+
+
+def _open_library() -> None:
+    library_folder().mkdir(parents=True, exist_ok=True)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(library_folder())))
