@@ -1,0 +1,207 @@
+"""Adds one sheet to a dataset folder, or replaces it there, all or nothing."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from ..errors import RasterError, ScaleError
+from ..features import ADDED, Feature
+from ..feedback import SILENT, Feedback
+from ..network.model import load_model
+from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_at, lattice_for
+from ..raster.scan import Scan
+from ..raster.web import WebScan
+from .formats import FORMATS, SHAPEFILES
+from .labels import DatasetError, SheetLabels, area_of
+from .layout import Layout, Outgoing
+from .manifest import Entry, Manifest, read_manifest, write_manifest
+from .naming import PIECE_MARK, free_stem, next_split, own_sheet, same_sheet
+from .pixels import save_ground, source_digest
+from .transaction import changing, files_in
+
+BORDER_SYMBOLS = 16
+LEAST_BORDER_PX = 512
+_STALE_BESIDE = ".qix", ".sbn", ".sbx", ".tif.aux.xml", ".tif.ovr"
+
+
+@dataclass(frozen=True)
+class Exported:
+    name: str
+    """What the sheet's files are called."""
+    trees: int
+    woods: int
+    replaced: bool
+    sheets: int
+    """In the dataset now."""
+
+
+def export_sheet(
+    folder: Path | str,
+    scan: Scan,
+    labels: SheetLabels,
+    format: str = SHAPEFILES,
+    symbol_size: float | None = None,
+    feedback: Feedback = SILENT,
+    address: str = "",
+) -> Exported:
+    """Export the labels on checked ground, less rejections and near misses, with its pixels.
+
+    `symbol_size` is a symbol's height in the scan's pixels; None means that of whichever model
+    reads the dataset. `address` tells web maps of the same name apart.
+    """
+    folder, layout = Path(folder), FORMATS[format]
+    if symbol_size is not None and not 0 < symbol_size <= LARGEST_SYMBOL_PX:
+        raise ScaleError(f"The symbol size must be above 0 and at most {LARGEST_SYMBOL_PX:,} px.")
+    labels = _on_checked_ground(scan, labels, feedback)
+    with changing(folder) as change:
+        manifest = _manifest_for(folder, format)
+        if stem := own_sheet(manifest, folder, scan):
+            known = manifest.sheets[stem]
+            _refuse_one_of_many(known)
+            name, source, georeferenced = known.name, known.source, known.georeferenced
+            symbol_size = symbol_size or known.symbol_size
+        else:
+            name, source = labels.name or scan.name, source_digest(scan, address)
+            georeferenced = scan.georeferenced
+            stem = same_sheet(manifest, scan, name, source, labels.checked)
+        old = manifest.sheets[stem] if stem else None
+        stem = stem or free_stem(manifest, folder, layout, name)
+        symbol_size = symbol_size or (old.symbol_size if old and _is_file(scan) else None)
+        symbol = symbol_size or _usual_symbol_size(scan, georeferenced, layout)
+
+        cutout = change.scratch / "cutout.tif"
+        labels = _save_pixels(cutout, scan, labels, symbol or 0, feedback)
+        labels = _with_standard_fields(replace(labels, name=stem), scan, georeferenced)
+        split = old.split if old else next_split(manifest)
+        layout.write(Outgoing(labels, cutout, symbol, split, folder, change.staging, feedback))
+
+        files = [file for file in files_in(change.staging) if _belongs(file, stem, layout)]
+        bounds = list(labels.checked.bounds)
+        manifest.sheets[stem] = Entry(
+            name, source, symbol_size, georeferenced, bounds, split, files
+        )
+        write_manifest(change.staging, manifest)
+        feedback.check()
+        change.commit(_with_side_files(old.files) if old else ())
+    feedback.progress(1)
+    return Exported(stem, len(labels.trees), len(labels.woodland), bool(old), len(manifest.sheets))
+
+
+def _is_file(scan: Scan) -> bool:
+    return not isinstance(scan, WebScan)
+
+
+def _on_checked_ground(scan: Scan, labels: SheetLabels, feedback: Feedback) -> SheetLabels:
+    if labels.checked is None and not _is_file(scan):
+        raise DatasetError(f"{scan.name} is a web map, with no edge. Say what ground is checked.")
+    labels = labels.tidied().in_crs(scan.crs).tidied()
+    if labels.checked is not None and labels.checked.is_empty:
+        raise DatasetError(f"No ground of {scan.name} is checked, so there is nothing to export.")
+    on_sheet = replace(labels, checked=None).within(scan.footprint())
+    if (labels.trees or labels.woodland) and not (on_sheet.trees or on_sheet.woodland):
+        raise DatasetError(
+            f"None of the labels lie on {scan.name}. Are they of this map, and is their CRS right?"
+        )
+    kept = labels.within(scan.footprint())
+    if kept.checked.is_empty:
+        raise DatasetError(f"The checked ground does not overlap {scan.name}.")
+    if outside := len(labels.trees) - len(kept.trees):
+        feedback.info(f"Left out {outside:,} points that are not on checked ground.")
+    return kept
+
+
+def _manifest_for(folder: Path, format: str) -> Manifest:
+    manifest = read_manifest(folder) or Manifest(format)
+    if manifest.layout != format:
+        held = FORMATS[manifest.layout].title if manifest.layout in FORMATS else manifest.layout
+        raise DatasetError(
+            f"{folder} holds a dataset in another format ({held}). "
+            "Choose that format, or another folder."
+        )
+    return manifest
+
+
+def _refuse_one_of_many(entry: Entry) -> None:
+    if any(PIECE_MARK in file for file in entry.files):
+        raise DatasetError(
+            f"This is one of several pictures of {entry.name}, and exporting it here would drop "
+            "the others. Export from the original map, or to another folder."
+        )
+
+
+def _usual_symbol_size(scan: Scan, georeferenced: bool, layout: Layout) -> float | None:
+    """That of the bundled model's symbols, if the map could be of its series."""
+    model = load_model()
+    try:
+        if not georeferenced:
+            raise ScaleError(f"{scan.name} is not georeferenced.")
+        return float(model.symbol_px / lattice_for(scan, model).scan_pixel(scan)[1])
+    except ScaleError as error:
+        if layout.has_boxes:
+            raise ScaleError(
+                f"{layout.title} needs a box for each symbol, and their size on {scan.name} is "
+                "unknown. Set SYMBOL_SIZE to the height of one symbol in the image's pixels."
+            ) from error
+        return None
+
+
+def _save_pixels(
+    path: Path, scan: Scan, labels: SheetLabels, symbol: float, feedback: Feedback
+) -> SheetLabels:
+    """Returns the labels, less those on ground that could not be read."""
+    ground = area_of(shapely.transform(labels.checked, scan.from_map))
+    border = max(LEAST_BORDER_PX, BORDER_SYMBOLS * symbol)
+    scan.take_unread()
+    save_ground(path, scan, ground.buffer(border, cap_style="square", join_style="mitre"), feedback)
+    unread = scan.take_unread()
+    # A symbol beside a hole in the map may be cut by it.
+    unread = unread.buffer(symbol * abs(scan.geotransform[1]), join_style="mitre")
+    if not (unread & labels.checked).area:
+        return labels
+    kept = labels.within(labels.checked - unread)
+    if kept.checked.is_empty:
+        raise RasterError(
+            f"None of the checked ground could be read from {scan.name}. The server may be down."
+        )
+    feedback.warn(
+        f"{1 - kept.checked.area / labels.checked.area:.0%} of the checked ground could not be "
+        f"read from {scan.name}, and is left out with its {len(labels.trees) - len(kept.trees):,} "
+        "points. Export again once the server delivers it."
+    )
+    return kept
+
+
+def _with_standard_fields(labels: SheetLabels, scan: Scan, georeferenced: bool) -> SheetLabels:
+    """A label that states no status or confidence is taken to be a person's."""
+
+    def standard(feature: Feature, **more: Any) -> Feature:
+        confidence = feature.fields.get("confidence")
+        known = isinstance(confidence, int | float) and math.isfinite(confidence)
+        fields = {
+            "class": feature.fields["class"],
+            "confidence": float(confidence) if known else 1.0,  # type: ignore[arg-type]
+            "status": str(feature.fields.get("status") or ADDED),
+        }
+        return Feature(feature.geometry, fields | more)
+
+    lattice = replace(lattice_at(scan), georeferenced=georeferenced)
+    woodland = [
+        standard(wood, area_ha=lattice.hectares(lattice.place(wood.geometry)))
+        for wood in labels.woodland
+    ]
+    return replace(labels, trees=list(map(standard, labels.trees)), woodland=woodland)
+
+
+def _belongs(file: str, stem: str, layout: Layout) -> bool:
+    """Whether a file is one sheet's, and not an index of the whole dataset."""
+    starts = (pattern.rpartition(".")[0].format(stem) for pattern in layout.sheet_files)
+    return any(file.startswith((f"{start}.", start + PIECE_MARK)) for start in starts)
+
+
+def _with_side_files(files: list[str]) -> list[str]:
+    """QGIS leaves indexes and statistics beside the files, which would be wrong for new ones."""
+    stems = {file.rpartition(".")[0] for file in files}
+    return [*files, *({stem + end for stem in stems for end in _STALE_BESIDE} - set(files))]

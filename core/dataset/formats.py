@@ -1,0 +1,9 @@
+"""The formats, by the names that the manifest and the callers use."""
+
+from . import shapefiles
+from .layout import Layout
+
+SHAPEFILES, AUTHORS, VOC, COCO = "shapefiles", "yolso", "voc", "coco"
+FORMATS: dict[str, Layout] = {
+    SHAPEFILES: shapefiles.LAYOUT,
+}

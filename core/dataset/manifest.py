@@ -1,0 +1,78 @@
+"""The manifest: what a dataset's own formats have no place for."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from .labels import DatasetError
+
+FILE_NAME = "yolso-dataset.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    """The sheet's own. Its key in the manifest is the form of it that names its files."""
+    source: str
+    symbol_size: float | None
+    georeferenced: bool
+    bounds: list[float]
+    """Of the checked ground, in the sheet's CRS."""
+    split: str
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    layout: str
+    sheets: dict[str, Entry] = field(default_factory=dict)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        return None
+    try:
+        stored = json.loads(read_text(path))
+        if stored["version"] > FORMAT_VERSION:
+            raise DatasetError(f"{folder} was made by a newer YOLSO. Upgrade the plugin.")
+        sheets = {stem: _checked(stem, Entry(**entry)) for stem, entry in stored["sheets"].items()}
+        return Manifest(str(stored["layout"]), sheets)
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise DatasetError(f"{path} is damaged: {error!r}.") from error
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    stored = {"format": "yolso-dataset", "version": FORMAT_VERSION, **asdict(manifest)}
+    write_text(folder / FILE_NAME, json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DatasetError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8", newline="\n")
+
+
+def stays_inside(name: str) -> bool:
+    """Whether a path that a dataset names, on any system, is one within its folder."""
+    return ":" not in name and not {"", ".."} & set(name.replace("\\", "/").split("/"))
+
+
+def _checked(stem: str, entry: Entry) -> Entry:
+    # An export deletes the files of the sheet that it replaces.
+    if not all(stays_inside(name) and Path(name).name.startswith(stem) for name in entry.files):
+        raise ValueError(f"{stem} lists files that are not its own")
+    if not stays_inside(stem) or len([float(edge) for edge in entry.bounds]) != 4:
+        raise ValueError(f"the name or bounds of {stem}")
+    if entry.symbol_size is not None and not entry.symbol_size > 0:
+        raise ValueError(f"the symbol size of {stem}")
+    return entry

@@ -1,0 +1,62 @@
+"""Which sheet of a dataset an export replaces, or what a new one's files are called."""
+
+import re
+import unicodedata
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from ..raster.scan import Scan
+from ..raster.web import WebScan
+from .layout import Layout
+from .manifest import Manifest
+
+PIECE_MARK = "~"
+"""Sets off the number of a sheet's second and later pictures. No sheet's name holds it."""
+_UNSAFE = re.compile(r'[<>:"/\\|?*~\s\x00-\x1f]+')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_MOST_BYTES = 100
+_SPLITS = ("train", "train", "val", "train", "test", *["train"] * 5)
+
+
+def own_sheet(manifest: Manifest, folder: Path, scan: Scan) -> str | None:
+    """The sheet whose exported picture the scan is, as after importing the dataset."""
+    path = Path(getattr(scan, "path", "")).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        return None
+    name = path.relative_to(folder.resolve()).as_posix()
+    return next((stem for stem, entry in manifest.sheets.items() if name in entry.files), None)
+
+
+def same_sheet(manifest: Manifest, scan: Scan, name: str, source: str, checked: Any) -> str | None:
+    """A web map has no sheets, so there it takes the same ground as well as the same map."""
+    for stem, entry in manifest.sheets.items():
+        if entry.source == source and (
+            (shapely.box(*entry.bounds) & checked).area > 0
+            if isinstance(scan, WebScan)
+            else entry.name == name
+        ):
+            return stem
+    return None
+
+
+def free_stem(manifest: Manifest, folder: Path, layout: Layout, name: str) -> str:
+    """A name that suits every file system and is not taken, even where case is ignored."""
+    safe = _UNSAFE.sub("_", unicodedata.normalize("NFC", name))
+    safe = safe.encode()[:_MOST_BYTES].decode(errors="ignore").strip("._") or "sheet"
+    safe = f"sheet_{safe}" if _WINDOWS_DEVICE.match(safe) else safe
+    taken = {stem.casefold() for stem in manifest.sheets}
+    stems = (safe if number == 1 else f"{safe}-{number}" for number in count(1))
+    return next(
+        stem
+        for stem in stems
+        if stem.casefold() not in taken
+        and not any((folder / file.format(stem)).exists() for file in layout.sheet_files)
+    )
+
+
+def next_split(manifest: Manifest) -> str:
+    """Eight, one and one of every ten sheets. A sheet keeps its split for good."""
+    return _SPLITS[len(manifest.sheets) % len(_SPLITS)]
