@@ -8,6 +8,9 @@ class YolsoError(Exception):
 class RasterError(YolsoError):
     """A map cannot be read."""
 
+    path = ""
+    """The file at fault, where one is."""
+
 
 class ScaleError(YolsoError):
     """A map's scale is unknown, or does not suit the model."""

@@ -23,6 +23,17 @@ RASTER = "yolso/raster"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442")
 _OTHER = "#777777"
+_SHEET_LOOKS = {
+    status: {"color": wash, "outline_color": "#999999", "outline_width": "0.1"}
+    for status, wash in {
+        "done": "0,0,0,0",
+        "pending": "150,150,150,90",
+        "partial": "230,159,0,90",
+        "failed": "215,25,28,140",
+    }.items()
+}
+_FARTHEST_TREES = 50_000
+"""The scale beyond which a county's millions of points are not drawn."""
 
 
 def class_colour(classes: Sequence[str], name: str) -> QColor:
@@ -34,6 +45,12 @@ def style_layer(layer: QgsVectorLayer, role: str, classes: Sequence[str] = ()) -
     if role == "unread":
         hatched = {"color": "#d7191c", "style": "b_diagonal", "outline_color": "#d7191c"}
         layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(hatched)))
+    elif role == "sheets":
+        categories = [
+            QgsRendererCategory(status, QgsFillSymbol.createSimple(look), status)
+            for status, look in _SHEET_LOOKS.items()
+        ]
+        layer.setRenderer(QgsCategorizedSymbolRenderer('"status"', categories))
     else:
         categories = [
             QgsRendererCategory(name, _symbol(role, class_colour(classes, name)), name or "other")
@@ -41,6 +58,14 @@ def style_layer(layer: QgsVectorLayer, role: str, classes: Sequence[str] = ()) -
         ]
         layer.setRenderer(QgsCategorizedSymbolRenderer('"class"', categories))
     layer.triggerRepaint()
+
+
+def style_batch_layer(layer: QgsVectorLayer, role: str, classes: Sequence[str], run: str) -> None:
+    style_layer(layer, role, classes)
+    layer.setCustomProperty(RUN, run)
+    if role == "trees" and layer.featureCount() > 100_000:
+        layer.setScaleBasedVisibility(True)
+        layer.setMinimumScale(_FARTHEST_TREES)
 
 
 def _symbol(role: str, colour: QColor) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bytes, Floats
 from ..network.model import Model
 
 
@@ -16,17 +16,22 @@ class Cells:
     regions: Floats
     offsets: Floats
     """From the cell's centre to the symbol's, in pixels."""
+    ink: Bytes
+    """The pixels that the cells cover."""
 
 
-def read_cells(model: Model, outputs: Floats) -> Cells:
+def read_cells(model: Model, outputs: Floats, ink: Bytes) -> Cells:
+    """`ink` is what the network was given, border and all."""
+    height, width = (count * model.cell for count in outputs.shape[:2])
+    ink = ink[:, model.border :, model.border :][:, :height, :width]
     planes = np.ascontiguousarray(np.moveaxis(outputs, -1, 0))
     offsets, scores = planes[:2], planes[2:]
     if model.head == "split":
         points, regions = np.split(scores, [len(model.point_classes) + 1])
-        return Cells(_softmax(points)[1:], _softmax(regions)[1:], offsets * model.cell)
+        return Cells(_softmax(points)[1:], _softmax(regions)[1:], offsets * model.cell, ink)
     regions, points = np.split(_softmax(scores)[1:], [len(model.region_classes)])
     sigmoid = (1 + np.tanh(offsets / 2)) / 2
-    return Cells(points, regions, sigmoid * (model.cell - 1) - model.cell / 2)
+    return Cells(points, regions, sigmoid * (model.cell - 1) - model.cell / 2, ink)
 
 
 def _softmax(scores: Floats) -> Floats:

@@ -12,10 +12,11 @@ from ..network.engine import Engine
 from ..raster.lattice import Lattice, lattice_for
 from ..raster.mosaic import Mosaic
 from ..raster.scan import Scan
+from .outlines import polygons
 from .points import LOWEST_CONFIDENCE
-from .results import point_features, wood_features
+from .results import point_features, trees_and_candidates, wood_features
 from .sweep import sweep
-from .woodland import join_woods, polygons
+from .woodland import join_woods
 
 MAX_LATTICE_PIXELS = 15_000_000_000
 NOTHING_READ = (
@@ -70,7 +71,8 @@ def detect(
     found = sweep(mosaic, engine, ground, min(threshold, LOWEST_CONFIDENCE), feedback, window_side)
     unread = _unread(scan, lattice, limit, feedback)
     points = found.points[shapely.contains_xy(limit, *found.points.xy.T)]
-    trees, candidates = point_features(points, model, lattice, threshold)
+    points = points[points.xy[:, 1].argsort()]
+    trees, candidates = trees_and_candidates(point_features(points, model, lattice, threshold))
     woodland = wood_features(join_woods(found.fragments, model, limit), model, lattice)
     return Detections(scan.crs, trees, woodland, candidates, unread)
 

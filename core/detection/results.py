@@ -1,6 +1,6 @@
 """Brings points and woods from the lattice to the map, as features."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import shapely
 
@@ -13,16 +13,27 @@ from .woodland import Wood
 
 def point_features(
     points: Points, model: Model, lattice: Lattice, threshold: float
-) -> tuple[list[Feature], list[Feature]]:
-    """Trees and near misses, each from north to south."""
-    points = points[points.xy[:, 1].argsort()]
-    trees: list[Feature] = []
-    candidates: list[Feature] = []
+) -> list[Feature]:
     places = shapely.points(lattice.to_map(points.xy))
-    for place, kind, confidence in zip(places, points.classes, points.confidence, strict=True):
-        layer, status = (trees, DETECTED) if confidence >= threshold else (candidates, CANDIDATE)
-        fields = {"class": model.point_classes[kind], "confidence": round(float(confidence), 5)}
-        layer.append(Feature(place, fields | {"status": status}))
+    return [
+        Feature(
+            place,
+            {
+                "class": model.point_classes[kind],
+                "confidence": round(confidence, 6),
+                "status": DETECTED if confidence >= threshold else CANDIDATE,
+            },
+        )
+        for place, kind, confidence in zip(
+            places, points.classes, points.confidence.tolist(), strict=True
+        )
+    ]
+
+
+def trees_and_candidates(points: Sequence[Feature]) -> tuple[list[Feature], list[Feature]]:
+    trees, candidates = (
+        [p for p in points if p.fields["status"] == s] for s in (DETECTED, CANDIDATE)
+    )
     return trees, candidates
 
 

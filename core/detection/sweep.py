@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..arrays import Bytes
+from ..arrays import Array, Bytes, Mask
 from ..feedback import SILENT, Feedback
 from ..network.engine import Engine
 from ..network.model import Model
 from ..raster.ink import BLOCK, ink_border
 from ..raster.mosaic import Mosaic
 from ..raster.window import Window
+from . import boundaries
+from .boundaries import grain, wooded_grains
 from .cells import Cells, read_cells
 from .fragments import Fragment, find_fragments
 from .points import LOWEST_CONFIDENCE, Points, find_points, margin
 
+_ORNAMENT_DEPTH = 0.85
+"""In symbols. A hedgerow tree on a wood's boundary is never further inside than this."""
 _VALUES_A_WINDOW = 14_000_000
 """In the first layer's output, which is the largest. For the bundled model that is over 1 km²."""
 
@@ -60,7 +64,11 @@ def cell_grids(
             more = index + 1 < len(windows) and all(scan.any_thread for scan in mosaic.scans)
             upcoming = reader.submit(read, windows[index + 1]) if more else None
             feedback.progress((index + 0.4) / len(windows))
-            yield window, window.grown(_margin(model)), read_cells(model, engine.run(ink, feedback))
+            yield (
+                window,
+                window.grown(_margin(model)),
+                read_cells(model, engine.run(ink, feedback), ink),
+            )
             feedback.progress((index + 1) / len(windows))
 
 
@@ -79,22 +87,48 @@ def sweep(
     model = engine.model
     points, fragments = [], []
     for window, outer, cells in cell_grids(mosaic, engine, ground, feedback, side):
+        wood = cells.regions.sum(axis=0)
         found = find_points(model, cells, (outer.left, outer.top), lowest)
         inside = ((found.xy >= window.bounds[:2]) & (found.xy < window.bounds[2:])).all(axis=1)
-        points.append(found[inside & shapely.contains_xy(ground, *found.xy.T)])
+        found = found[inside & shapely.contains_xy(ground, *found.xy.T)]
+        found = _doubted_inside_woods(found, wood >= 0.5, outer, model)
+        points.append(found[found.confidence >= lowest])
 
-        spare = _margin(model) // model.cell
-        regions = cells.regions[:, spare:-spare, spare:-spare]
-        wooded = regions.sum(axis=0) >= 0.5
-        row, column = np.nonzero(wooded)
-        x, y = window.left + (column + 0.5) * model.cell, window.top + (row + 0.5) * model.cell
-        wooded[row, column] = shapely.contains_xy(ground, x, y)
-        fragments += find_fragments(regions, wooded, (window.left, window.top), model.cell)
+        wooded = wooded_grains(wood, cells.ink, model)
+        size, spare = grain(model), _margin(model)
+        regions, wooded = _inner(cells.regions, spare // model.cell), _inner(wooded, spare // size)
+        for block in window.blocks(32 * model.period):
+            part = block & window
+            if not ground.contains(shapely.box(*part.bounds)):
+                rows, columns = (
+                    slice(s.start // size, s.stop // size) for s in part.within(window)
+                )
+                row, column = np.nonzero(view := wooded[rows, columns])
+                x, y = part.left + (column + 0.5) * size, part.top + (row + 0.5) * size
+                view[row, column] = shapely.contains_xy(ground, x, y)
+        fragments += find_fragments(regions, wooded, (window.left, window.top), size)
     return Findings(Points.joined(points), fragments)
 
 
+def _doubted_inside_woods(points: Points, wooded: Mask, window: Window, model: Model) -> Points:
+    """A symbol with woodland all round it is ornament, unless the network is very sure."""
+    angles = np.arange(8) * np.pi / 4
+    ring = np.c_[np.cos(angles), np.sin(angles)] * _ORNAMENT_DEPTH * model.symbol_px
+    probes = (points.xy[:, None] + ring - (window.left, window.top)) // model.cell
+    column, row = np.moveaxis(probes.astype(int), -1, 0)
+    confidence = np.where(wooded[row, column].all(axis=1), points.confidence**3, points.confidence)
+    return Points(points.xy, points.classes, confidence)
+
+
+def _inner(grid: Array, spare: int) -> Array:
+    return grid[..., spare:-spare, spare:-spare]
+
+
 def _margin(model: Model) -> int:
-    return math.ceil(margin(model) / model.period) * model.period
+    return (
+        math.ceil(max(margin(model), boundaries.margin(model), model.symbol_px) / model.period)
+        * model.period
+    )
 
 
 def _window_side(model: Model) -> int:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from scipy import ndimage, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Floats
 from ..network.model import Model
+from .boundaries import grain
 from .fragments import Fragment
+from .outlines import polygons, smoothed, without_slivers
 
 # Areas are in symbol boxes, each about 0.01 ha for the bundled model.
 SMALLEST_WOOD = 5
@@ -20,6 +21,7 @@ SMALLEST_STAND = 15
 """Part of a wood keeps a class of its own only if it is this large, and this sure of it:"""
 SURE_STAND = 0.8
 LEAST_CONFIDENCE = 0.7
+MIXED_FROM = 0.3
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,18 @@ def filled_outline(group: Sequence[Fragment], model: Model) -> Any:
 
 def _finished(group: Sequence[Fragment], outline: Any, model: Model) -> Iterator[Wood]:
     box, whole = model.symbol_px**2, _merged(group)
-    if outline.area < SMALLEST_WOOD * box or _confidence(whole, model) < LEAST_CONFIDENCE:
+    if outline.area < SMALLEST_WOOD * box or _confidence(whole) < LEAST_CONFIDENCE:
         return
-    remaining = _smoothed(outline, model.cell)
+    remaining = smoothed(outline, grain(model))
     *others, largest = _stands(group, box)
     for stand in others:
-        reach = _smoothed(filled_outline([stand], model), model.cell)
+        reach = smoothed(filled_outline([stand], model), grain(model))
         rest = shapely.union_all([f.outline for f in (*others, largest) if f is not stand])
         # It takes the wood's own edge wherever no other stand is near.
         reach |= stand.outline.buffer(model.cell) - rest.buffer(model.cell)
-        yield Wood(remaining & reach, stand.kind, _confidence(stand, model))
-        remaining = _without_slivers(remaining - reach, box)
-    yield Wood(remaining, largest.kind, _confidence(largest, model))
+        yield Wood(remaining & reach, _class_of(stand, model), _confidence(stand))
+        remaining = without_slivers(remaining - reach, box)
+    yield Wood(remaining, _class_of(largest, model), _confidence(largest))
 
 
 def _stands(group: Sequence[Fragment], box: float) -> list[Fragment]:
@@ -109,8 +111,19 @@ def _merged(fragments: Sequence[Fragment], kind: int | None = None) -> Fragment:
     return Fragment(outline, int(votes.argmax()) if kind is None else kind, votes)
 
 
-def _confidence(fragment: Fragment, model: Model) -> float:
-    return min(float(fragment.votes.sum() * model.cell**2 / fragment.outline.area), 1.0)
+def _class_of(stand: Fragment, model: Model) -> int:
+    """A few firs among broadleaves make the whole of a wood mixed."""
+    votes = stand.votes.copy()
+    if len(model.mixture) == 3 and set(model.mixture) <= set(model.region_classes):
+        mixed, first, second = map(model.region_classes.index, model.mixture)
+        evidence = votes[mixed] + 2 * min(votes[first], votes[second])
+        if evidence >= MIXED_FROM * votes.sum():
+            votes[mixed] = votes[[mixed, first, second]].sum()
+    return int(votes.argmax())
+
+
+def _confidence(fragment: Fragment) -> float:
+    return min(float(fragment.votes.sum() / fragment.outline.area), 1.0)
 
 
 def _touching(outlines: Sequence[Any]) -> list[list[int]]:
@@ -121,26 +134,3 @@ def _touching(outlines: Sequence[Any]) -> list[list[int]]:
     for index, label in enumerate(labels):
         groups[label].append(index)
     return groups
-
-
-def _smoothed(outline: Any, cell: int) -> Any:
-    def ring_of(ring: Any) -> Floats:
-        steps = shapely.get_coordinates(ring.segmentize(cell * 1.001))
-        return ndimage.gaussian_filter1d((steps[:-1] + steps[1:]) / 2, 1.2, axis=0, mode="wrap")
-
-    # Normalised first, so that the result does not depend on how the fragments were cut.
-    rounded = [
-        shapely.Polygon(ring_of(part.exterior), [ring_of(hole) for hole in part.interiors])
-        for part in polygons(outline.normalize())
-    ]
-    valid = [p for part in rounded for p in polygons(shapely.make_valid(part.simplify(cell / 12)))]
-    return _without_slivers(shapely.union_all(valid), 4 * cell**2)
-
-
-def _without_slivers(geometry: Any, smallest: float) -> Any:
-    return shapely.MultiPolygon([part for part in polygons(geometry) if part.area >= smallest])
-
-
-def polygons(geometry: Any) -> list[Any]:
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    return [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]

@@ -42,6 +42,8 @@ class Model:
     head: Literal["split", "shared"] = "split"
     channels: int = 1
     threshold: float = 0.5
+    mixture: tuple[str, ...] = ()
+    """Optional: a region class, then the two of which it is a mixture."""
     provenance: dict[str, Any] = field(default_factory=dict)
     weights: tuple[tuple[Floats, Floats], ...] = ()
     """Kernel and bias of each convolution, then of the head. Batch norm is folded in."""
@@ -117,8 +119,8 @@ def _parse(arrays: Any, path: Path) -> Model:
     if header.pop("version") > FORMAT_VERSION:
         raise ModelError(f"The model {path} was made by a newer YOLSO. Upgrade the plugin.")
     header["layers"] = tuple(geometry.from_json(entry) for entry in header["layers"])
-    for name in ("point_classes", "region_classes"):
-        header[name] = tuple(map(str, header[name]))
+    for name in ("point_classes", "region_classes", "mixture"):
+        header[name] = tuple(map(str, header.get(name, ())))
     weights = tuple(
         (arrays[f"kernel{index}"].astype(np.float32), arrays[f"bias{index}"].astype(np.float32))
         for index in range(len(arrays.files) // 2)

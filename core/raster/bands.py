@@ -56,13 +56,20 @@ class Bands:
         with self._lock, gdal_errors(RasterError, f"Cannot read {self._name}; is it cut short?"):
             return self._from_spool(window) if self._spooled else self._decode(window)
 
+    def release(self) -> None:
+        with self._lock:
+            self._flush()
+
+    def _flush(self) -> None:
+        self._dataset.FlushCache()
+        self._cached.clear()
+
     def _decode(self, window: Window) -> Array:
         across, down = self._block
         columns = range(window.left // across, (window.right - 1) // across + 1)
         rows = range(window.top // down, (window.bottom - 1) // down + 1)
         if len(self._cached) * self._block_bytes > CACHE_BYTES and len(self._cached) > 16:
-            self._dataset.FlushCache()
-            self._cached.clear()
+            self._flush()
         self._cached.update((column, row) for column in columns for row in rows)
         place = window.left, window.top, window.width, window.height
         planes = [band.ReadAsArray(*place) for band in self._bands]

@@ -89,6 +89,11 @@ def true_plane(crs: str, at: Floats) -> tuple[str, float]:
         return plane.ExportToWkt(["FORMAT=WKT2_2019"]), 1.0
 
 
+def plane_unit(crs: str) -> float:
+    """In metres."""
+    return _figure(crs)[3]
+
+
 @lru_cache(maxsize=64)
 def _figure(crs: str) -> tuple[str, float, float, float]:
     """The system's own longitude and latitude, its ellipsoid, and its nominal unit in metres."""

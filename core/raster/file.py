@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +26,19 @@ _FINEST_METRES = 1e-3
 class FileScan(Scan):
     """Opening reads no pixels. `crs` overrides the file's; `fallback_crs` stands in for none."""
 
-    def __init__(self, path: Path | str, crs: str = "", fallback_crs: str = "") -> None:
+    def __init__(
+        self,
+        path: Path | str,
+        crs: str = "",
+        fallback_crs: str = "",
+        siblings: Sequence[str] | None = None,
+    ) -> None:
         self.path, self.name = str(path), Path(path).stem
         self._lock = threading.Lock()
         self._tones: Tones | None = None
         self._control: Any = None
-        with gdal_errors(RasterError, f"Cannot read {path} as a raster"):
-            dataset = _open(self.path)
+        with self._blamed(), gdal_errors(RasterError, f"Cannot read {path} as a raster"):
+            dataset = _open(self.path, siblings)
             self.pixels = Window(0, 0, dataset.RasterXSize, dataset.RasterYSize)
             self._bands = Bands(dataset, self.path)
             geotransform, own_crs = dataset.GetGeoTransform(True), dataset.GetProjection()
@@ -49,9 +57,22 @@ class FileScan(Scan):
         )
 
     def read(self, window: Window, channels: int = 1) -> Bytes:
-        with self._lock, gdal_errors(RasterError, f"Cannot read {self.path}"):
-            self._tones = self._tones or Tones(self._bands, self.pixels)
-        return self._tones.lightness(self._bands.read(window), channels)
+        with self._blamed():
+            with self._lock, gdal_errors(RasterError, f"Cannot read {self.path}"):
+                self._tones = self._tones or Tones(self._bands, self.pixels)
+            return self._tones.lightness(self._bands.read(window), channels)
+
+    def release(self) -> None:
+        """Free the decoded pixels. The scan can still be read."""
+        self._bands.release()
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except RasterError as error:
+            error.path = self.path
+            raise
 
     def to_map(self, xy: Floats) -> Floats:
         return self._by_control_points(xy, inverse=False) if self._control else super().to_map(xy)
@@ -76,9 +97,11 @@ class FileScan(Scan):
         return "EPSG:4326" if tiny and (np.abs(corner) <= (180, 90)).all() else ""
 
 
-def _open(path: str) -> Any:
+def _open(path: str, siblings: Sequence[str] | None) -> Any:
     try:
-        dataset = gdal.OpenEx(path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
+        dataset = gdal.OpenEx(
+            path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, sibling_files=siblings and list(siblings)
+        )
     except RuntimeError:
         if gdal.IdentifyDriverEx(path, gdal.OF_VECTOR) and not gdal.IdentifyDriverEx(
             path, gdal.OF_RASTER

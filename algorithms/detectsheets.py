@@ -1,0 +1,182 @@
+"""yolso:detectsheets"""
+
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputVectorLayer,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterString,
+)
+
+from ..core.batch.run import Request, Summary, run_files, run_web
+from ..core.errors import LimitError, YolsoError
+from ..core.feedback import Feedback
+from ..core.learning.child import run_in_child
+from ..core.network.model import Model
+from ..ui.learning import learning_python
+from ..ui.styles import style_batch_layer
+from .base import Algorithm, Parameters
+from .detection_parameters import AREA, add_detection_parameters, detection_options, open_for
+from .geometry import area_parameter
+from .map_source import MapSource, crs_text
+from .model_parameter import add_model_parameter, chosen_model, model_path
+from .outputs import when_loaded
+
+INPUT, LAYERS, FILTER, CRS, OUTPUT = "INPUT", "LAYERS", "FILTER", "CRS", "OUTPUT"
+
+
+class DetectSheets(Algorithm):
+    """Finds trees and woodland on any number of sheets, and joins them into one GeoPackage
+    without seams. Give a folder, which is searched with its sub-folders and zips; or raster
+    layers and files; or one web map and an area.
+
+    Save the output to a file. Running again with the same output then carries on after a cancel
+    or a crash, and redoes only sheets that are new or changed. Your corrections in it are kept.
+
+    A sheet that cannot be read is named at the end and marked in the layer of sheets.
+    """
+
+    NAME, TITLE = "detectsheets", "Detect trees and woodland on many sheets"
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        folder = Qgis.ProcessingFileParameterBehavior.Folder
+        self.add(QgsProcessingParameterFile(INPUT, "Folder of sheets", folder, optional=True))
+        self.add(
+            QgsProcessingParameterMultipleLayers(
+                LAYERS,
+                "Or layers, files or a web map",
+                Qgis.ProcessingSourceType.Raster,
+                optional=True,
+            )
+        )
+        self.add(
+            QgsProcessingParameterString(FILTER, "Only sheets named like", optional=True),
+            "Part of a name, or a pattern such as se6*.tif.",
+        )
+        self.add(
+            QgsProcessingParameterCrs(CRS, "CRS of sheets that have none", optional=True),
+            "EPSG:27700 for Digimap's TIFF and world file pairs.",
+        )
+        add_model_parameter(self)
+        add_detection_parameters(self)
+        output = QgsProcessingParameterFileDestination(OUTPUT, "Result", "GeoPackage (*.gpkg)")
+        output.setMetadata({"widget_wrapper": {"dontconfirmoverwrite": True}})
+        self.add(output, "An earlier result is resumed, not replaced.")
+        self.addOutput(QgsProcessingOutputVectorLayer("TREES", "Trees"))
+        self.addOutput(QgsProcessingOutputVectorLayer("WOODLAND", "Woodland"))
+        self.addOutput(QgsProcessingOutputNumber("SEARCHED", "Sheets searched in this run"))
+        self.addOutput(QgsProcessingOutputNumber("FAILED", "Sheets that could not be read"))
+
+    def before_job(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        layers: list[Any] = self.parameterAsLayerList(parameters, LAYERS, context)
+        self._sources = [MapSource(layer) for layer in layers]
+        area = self.parameterAsSource(parameters, AREA, context)
+        self._area_crs = area.sourceCrs() if area is not None else None
+
+    def job(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
+    ) -> Parameters:
+        model, folder = (
+            chosen_model(self, parameters, context),
+            self.parameterAsFile(parameters, INPUT, context),
+        )
+        output = Path(self.parameterAsFileOutput(parameters, OUTPUT, context))
+        web = [source for source in self._sources if source.is_web]
+        crs = web[0].crs if web else self._area_crs
+        area = area_parameter(self, parameters, AREA, context, crs) if crs is not None else None
+        options = detection_options(self, parameters, context, area)
+        request = Request(output, model, options, crs_text(crs) if area else "")
+        if not web:
+            summary = self._run_files(request, folder, parameters, context, feedback)
+        elif folder or len(self._sources) > 1:
+            raise YolsoError(f"{web[0].name} is a web map, and must be run on its own.")
+        elif area is None:
+            raise LimitError(f"{web[0].name} is a web map, with no edge to stop at. Set an area.")
+        else:
+            summary = run_web(
+                request, open_for(web[0], model, options, feedback), web[0].address, feedback
+            )
+        summary.announce(feedback)
+        self._note_layers(output, model, bool(summary.unread_ha))
+        # The command line has no log to read afterwards, so there a failure is the exit status.
+        if summary.failed and QgsApplication.platform() == "qgis_process":
+            raise YolsoError(
+                f"Failed: {', '.join(name for name, _ in summary.failed)}. The rest are in {output}."
+            )
+        layers = {name.upper(): f"{output}|layername={name}" for name in ("trees", "woodland")}
+        return {
+            OUTPUT: str(output),
+            "SEARCHED": summary.searched,
+            "FAILED": len(summary.failed),
+            **layers,
+        }
+
+    def _run_files(
+        self,
+        request: Request,
+        folder: str,
+        parameters: Parameters,
+        context: QgsProcessingContext,
+        feedback: Feedback,
+    ) -> Summary:
+        files: dict[str, Any] = {
+            "inputs": [*filter(None, [folder]), *(source.path for source in self._sources)],
+            "pattern": self.parameterAsString(parameters, FILTER, context).strip(),
+            "crs": crs_text(self.parameterAsCrs(parameters, CRS, context)),
+            "layer_crs": {str(Path(s.path).absolute()): crs_text(s.crs) for s in self._sources},
+        }
+        if not files["inputs"]:
+            raise YolsoError("Choose a folder of sheets, or some raster layers.")
+        python = None
+        with suppress(YolsoError):
+            python = learning_python()
+        if not python:
+            return run_files(request, feedback=feedback, **files)
+        options = asdict(request.options) | {
+            "area": request.options.area and request.options.area.wkb_hex
+        }
+        arguments = {
+            "output": str(request.output),
+            "model": model_path(self, parameters, context),
+            "options": options,
+            "area_crs": request.area_crs,
+        }
+        return Summary(
+            **run_in_child(python, "core.batch.fast:run_as_child", arguments | files, feedback, 5)
+        )
+
+    def _note_layers(self, output: Path, model: Model, unread: bool) -> None:
+        classes = {"trees": model.point_classes, "woodland": model.region_classes, "sheets": ()}
+        self._to_show = {
+            f"{output}|layername={role}": (role, names)
+            for role, names in (classes | ({"unread": ()} if unread else {})).items()
+        }
+        self._run = str(output)
+
+    def postProcessAlgorithm(self, context: Any, feedback: Any) -> Parameters:
+        """Load the layers, or refresh them if this run resumed a result that is open."""
+        if (project := context.project()) is None:
+            return {}
+        loaded = {layer.source(): layer for layer in project.mapLayers().values()}
+        for place, (role, classes) in getattr(self, "_to_show", {}).items():
+            if place in loaded:
+                loaded[place].reload()
+                loaded[place].triggerRepaint()
+                continue
+            context.addLayerToLoadOnCompletion(
+                place, QgsProcessingContext.LayerDetails(role, project)
+            )
+            finish = partial(style_batch_layer, role=role, classes=classes, run=self._run)
+            when_loaded(context, place, f"{role.title()} ({Path(self._run).stem})", role, finish)
+        return {}

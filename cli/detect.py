@@ -1,0 +1,74 @@
+"""yolso detect"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from ..core.batch.cluster import on_cluster
+from ..core.batch.fast import ENGINES, engine_for
+from ..core.batch.pools import on_threads
+from ..core.batch.run import Request, run_files
+from ..core.detection.detect import Options
+from ..core.errors import YolsoError
+from ..core.feedback import Feedback
+from ..core.network.model import load_model
+from ..core.vectors import read_features
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "detect",
+        help="find trees and woodland on one sheet or a whole county",
+        description="Finds trees and woodland. Run the same command again to resume or to add sheets.",
+    )
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="sheets, or folders and zips of them")
+    add("-o", "--output", required=True, type=Path, metavar="OUT.gpkg")
+    add("--model", help="a model file (default: the bundled 1:2500 model)")
+    add("--confidence", type=partial(_number, 1), help="least confidence for a tree, 0 to 1")
+    add(
+        "--symbol-size",
+        type=partial(_number, 1e6),
+        metavar="PX",
+        help="a symbol's height in pixels",
+    )
+    add("--symbol-metres", type=partial(_number, 1e6), metavar="M", help="or on the ground")
+    add("--area", metavar="FILE", help="search only inside the polygons of this vector file")
+    add("--crs", default="", help="the CRS of sheets that have none, such as EPSG:27700")
+    add("--filter", default="", metavar="NAME", help="only sheets with such names, as 'se6*.tif'")
+    add("--engine", choices=ENGINES, default="auto", help="auto: PyTorch if it is there and helps")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    parser.set_defaults(run=_run)
+
+
+def _run(given: argparse.Namespace, feedback: Feedback) -> int:
+    area, area_crs = _read_area(given.area) if given.area else (None, "")
+    options = Options(given.confidence, given.symbol_size, given.symbol_metres, area)
+    request = Request(given.output, load_model(given.model), options, area_crs)
+    pool = partial(on_cluster, given.scheduler) if given.scheduler else on_threads
+    engine = partial(engine_for, given.engine)
+    summary = run_files(request, given.inputs, given.filter, given.crs, feedback, engine, pool)
+    summary.announce(feedback)
+    return 1 if summary.failed else 0
+
+
+def _read_area(path: str) -> tuple[Any, str]:
+    features, crs = read_features(path)
+    area = shapely.union_all(
+        [shapely.Polygon(), *shapely.make_valid([f.geometry for f in features])]
+    ).buffer(0)
+    if area.is_empty:
+        raise YolsoError(f"{path} has no polygons.")
+    return area, crs
+
+
+def _number(most: float, text: str) -> float:
+    try:
+        if 0 <= (value := float(text)) <= most:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to {most:g}")

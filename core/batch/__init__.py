@@ -1,0 +1,1 @@
+"""Many sheets into one GeoPackage: seamless, resumable, on one machine or a cluster."""

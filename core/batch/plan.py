@@ -1,0 +1,96 @@
+"""Which sheet answers for which ground, and which sheets it depends on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..detection.detect import OVERHANG_CELLS
+from ..detection.sweep import reach
+from ..network.model import Model
+from .sources import Source, digest
+
+_ROWS_A_BAND = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    source: Source
+    footprint: Any
+    """In lattice pixels, or None if the file could not be opened."""
+
+
+@dataclass(frozen=True)
+class Task:
+    sheet: Sheet
+    around: tuple[Sheet, ...]
+    """It and its neighbours, in order of precedence."""
+    ground: Any
+    """What it answers for. The grounds of all tasks tile the map."""
+    limit: Any
+    """The mapped ground near it, inside the area of the run."""
+    signature: str
+
+
+class Plan:
+    def __init__(self, sheets: Sequence[Sheet], model: Model, area: Any = None) -> None:
+        placed = (sheet for sheet in sheets if sheet.footprint is not None)
+        self.sheets = sorted(placed, key=lambda sheet: sheet.source.name)
+        self._footprints = np.array([sheet.footprint for sheet in self.sheets], object)
+        self._index = shapely.STRtree(self._footprints)
+        self._overhang = OVERHANG_CELLS * model.cell
+        self._reach = reach(model) + 2 * self._overhang
+        self._area = area
+        shapely.prepare(area)
+
+    def working_order(self) -> list[int]:
+        """Along bands a few sheets tall, so that neighbours are still open when they are needed."""
+        if not self.sheets:
+            return []
+        left, top, _, bottom = shapely.bounds(self._footprints).T
+        band = (top + bottom) / 2 // (_ROWS_A_BAND * np.median(bottom - top))
+        return np.lexsort((top, left, band)).tolist()
+
+    def signature(self, index: int) -> str:
+        """Changes when the sheet or a neighbour is added, changed or removed."""
+        sources = (self.sheets[other].source for other in self._near(self._footprints[index]))
+        return digest([(source.name, source.stamp) for source in sources])
+
+    def task(self, index: int) -> Task:
+        near = self._near(self._footprints[index])
+        own, earlier = self._footprints[index], self._footprints[near[near < index]]
+        mapped = shapely.union_all(self._footprints[near])
+        overhang = (
+            self._beyond(own) - mapped - shapely.union_all([_NOTHING, *self._beyond(earlier)])
+        )
+        ground = (own - shapely.union_all([_NOTHING, *earlier])) | overhang
+        limit = self.limit(own)
+        if self._area is not None:
+            ground &= self._beyond(limit)
+        around = tuple(self.sheets[other] for other in near)
+        return Task(self.sheets[index], around, ground.buffer(0), limit, self.signature(index))
+
+    def limit(self, near: Any) -> Any:
+        """The mapped ground round a geometry, with the hairline cracks between sheets closed."""
+        mapped = shapely.union_all([_NOTHING, *self._footprints[self._near(near)]])
+        mapped = mapped.buffer(1, join_style="mitre").buffer(-1, join_style="mitre")
+        if self._area is None or self._area.contains(mapped):
+            return mapped
+        return (mapped & self._area).buffer(0)
+
+    def _near(self, geometry: Any) -> Any:
+        bounds = np.add(geometry.bounds, np.array([-1, -1, 1, 1]) * self._reach)
+        return np.sort(self._index.query(shapely.box(*bounds)))
+
+    def _beyond(self, geometry: Any) -> Any:
+        return shapely.buffer(geometry, self._overhang, join_style="mitre")
+
+
+def as_footprint(outline: Any) -> Any:
+    """Nudged, so that the centre of no grain lies exactly on the edge between two sheets."""
+    return shapely.transform(outline.simplify(0.01), lambda xy: xy + np.pi / 1000)
+
+
+_NOTHING = shapely.Polygon()

@@ -1,0 +1,157 @@
+"""Finds the sheets in folders and zips, without opening them."""
+
+import hashlib
+import os
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from osgeo import gdal
+
+from ..errors import LimitError, RasterError
+from ..gdal_calls import gdal_errors
+
+MAX_SHEETS = 1_000_000
+SHEET_SUFFIXES = ".tif", ".tiff", ".jp2"
+MAYBE_SHEET_SUFFIXES = ".png", ".jpg", ".jpeg", ".gpkg", ".mbtiles"
+"""Downloads also hold legends, previews and vector data. These count only if georeferenced."""
+_SIDE_SUFFIXES = (
+    *(".tfw", ".tifw", ".tiffw", ".pgw", ".pngw", ".jgw", ".jpgw", ".jpegw", ".j2w"),
+    *(".wld", ".tab", ".prj", ".aux.xml", ".msk"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: str
+    """As GDAL opens it."""
+    name: str
+    stamp: str
+    """Changes when the file or its georeferencing does."""
+    siblings: tuple[str, ...] | None = None
+    """The files that belong with it. Naming them spares GDAL a search of a huge folder."""
+    optional: bool = False
+    crs: str = ""
+    error: str = ""
+
+
+def find_sources(inputs: Sequence[str], pattern: str = "") -> list[Source]:
+    """`pattern` is a name filter with * and ?, or else any part of the name. Case is ignored."""
+    glob = pattern.lower() if set(pattern) & set("*?") else f"*{pattern.lower()}*"
+    found: dict[str, Source] = {}
+    for given in inputs:
+        path = Path(given).absolute()
+        if path.is_dir() or path.suffix.lower() == ".zip":
+            sources: Iterable[Source] = (
+                source
+                for source in (_in_folder(path) if path.is_dir() else _in_zip(path, path.name))
+                if source.error or _matches(source.name, glob.replace("[", "[[]"))
+            )
+        else:
+            sources = [named_source(given)]
+        for source in sources:
+            found.setdefault(source.path, source)
+            if len(found) > MAX_SHEETS:
+                raise LimitError(f"{given} holds more than the limit of {MAX_SHEETS:,} sheets.")
+    return list(found.values())
+
+
+def named_source(given: str) -> Source:
+    """One file, or anything else that GDAL opens."""
+    path = Path(given).absolute()
+    if not path.is_file():
+        if not given.startswith("/vsi") and ":" not in given[2:]:
+            raise RasterError(f"{given} does not exist.")
+        return Source(given, path.name, "")
+    beside = [path.with_suffix(case(s)) for s in _SIDE_SUFFIXES for case in (str.lower, str.upper)]
+    files = [path, *(p for p in (*beside, Path(f"{path}.aux.xml")) if p.is_file())]
+    return Source(
+        str(path), path.name, _digest({p.name: _file_stamp(p.parent, p.name) for p in files})
+    )
+
+
+def still_exists(path: str) -> bool:
+    with gdal_errors(RasterError, f"Cannot look for {path}"):
+        return gdal.VSIStatL(path, gdal.VSI_STAT_EXISTS_FLAG) is not None
+
+
+def _matches(name: str, glob: str) -> bool:
+    return any(fnmatchcase(part.lower(), glob) for part in (name, PurePosixPath(name).name))
+
+
+def _in_folder(root: Path) -> Iterator[Source]:
+    unlisted: list[OSError] = []
+    visited = set()
+    for folder, subfolders, names in os.walk(root, onerror=unlisted.append, followlinks=True):
+        here = Path(folder)
+        visited.add(here.resolve())
+        subfolders[:] = sorted(
+            s for s in subfolders if not s.startswith(".") and (here / s).resolve() not in visited
+        )
+        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        yield from _among(names, f"{here}{os.sep}", prefix, partial(_file_stamp, here))
+        for name in sorted(names):
+            if name.lower().endswith(".zip") and not name.startswith("."):
+                yield from _in_zip(here / name, prefix + name)
+    for error in unlisted:
+        yield Source(error.filename, error.filename, "", error=f"Cannot list it: {error.strerror}.")
+
+
+def _in_zip(path: Path, name: str) -> Iterator[Source]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            stamps = {m.filename: f"{m.file_size} {m.CRC}" for m in archive.infolist()}
+    except (OSError, zipfile.BadZipFile) as error:
+        yield Source(str(path), name, "", error=f"Cannot open {path}: {error}.")
+        return
+    inside = f"/vsizip/{path.as_posix()}/"
+    yield from _among(stamps, inside, f"{name}/", stamps.__getitem__)
+    for member in stamps:
+        if member.lower().endswith(".zip") and not _is_hidden(member):
+            problem = f"{member} is a zip inside a zip. Unpack the outer one."
+            yield Source(inside + member, f"{name}/{member}", "", error=problem)
+
+
+def _among(
+    names: Iterable[str], folder: str, prefix: str, stamp_of: Callable[[str], str]
+) -> Iterator[Source]:
+    sheets, side_files = [], defaultdict(list)
+    for name in sorted(names):
+        lower = name.lower()
+        if lower.endswith(SHEET_SUFFIXES + MAYBE_SHEET_SUFFIXES) and not _is_hidden(name):
+            sheets.append(name)
+        elif lower.endswith(_SIDE_SUFFIXES):
+            side_files[lower.removesuffix(".xml").rpartition(".")[0]].append(name)
+    for name in sheets:
+        lower = name.lower()
+        files = [name, *side_files.get(lower, ()), *side_files.get(lower.rpartition(".")[0], ())]
+        stamp = _digest({file.rpartition("/")[2]: stamp_of(file) for file in files})
+        siblings = tuple(file.rpartition("/")[2] for file in files)
+        yield Source(
+            folder + name, prefix + name, stamp, siblings, lower.endswith(MAYBE_SHEET_SUFFIXES)
+        )
+
+
+def _is_hidden(name: str) -> bool:
+    """macOS leaves a ._ file beside each file that it zips."""
+    return name.rpartition("/")[2].startswith(".")
+
+
+def _file_stamp(folder: Path, name: str) -> str:
+    try:
+        status = (folder / name).stat()
+    except OSError:
+        return ""  # Opening it will say why.
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _digest(stamps: dict[str, str]) -> str:
+    return digest(sorted(stamps.items()))
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
