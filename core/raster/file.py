@@ -100,7 +100,7 @@ class FileScan(Scan):
 def _open(path: str, siblings: Sequence[str] | None) -> Any:
     try:
         dataset = gdal.OpenEx(
-            path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, sibling_files=siblings and list(siblings)
+            path, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, sibling_files=list(siblings or ())
         )
     except RuntimeError:
         if gdal.IdentifyDriverEx(path, gdal.OF_VECTOR) and not gdal.IdentifyDriverEx(
