@@ -11,23 +11,25 @@ from .pen import Plate, arc, chance, pick, turned
 
 class Family:
     def __init__(self, rng: Generator) -> None:
-        height = rng.uniform(37, 52)
-        self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.85) else rng.uniform(2.8, 4)
+        height = rng.uniform(38, 52)
+        self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.88) else rng.uniform(2.8, 3.7)
         self.trees: dict[str, list[Bytes]] = {
             # Tiles are stitched from several sheets, so one page may hold two stamps of a class.
             "deciduous": [
-                hedgerow_tree(rng, height * scale) for scale in (1, rng.uniform(0.9, 1.1))
+                hedgerow_tree(rng, height * scale) for scale in (1, rng.uniform(0.95, 1.1))
             ],
-            "conifer": [fir(rng, height * rng.uniform(0.65, 1.0))],
-            "fruit": [fruit_tree(rng, rng.uniform(23, min(32, height * 0.72)))],
+            "conifer": [fir(rng, height * rng.uniform(0.72, 1.0))],
+            "fruit": [fruit_tree(rng, rng.uniform(23, min(31, height * 0.7)))],
         }
-        ornament = hedgerow_tree if chance(rng, 0.12) else ornament_tree
+        ornament = hedgerow_tree if chance(rng, 0.05) else ornament_tree
         self.broadleaves = [ornament(rng, height * rng.uniform(0.7, 1.05)) for _ in range(2)]
+        if chance(rng, 0.04):  # Some engravers used the wood's stamp in hedges too.
+            self.trees["deciduous"][0] = ornament_tree(rng, height)
         self.sapling = ornament_tree(rng, height * rng.uniform(0.45, 0.7))
         self.firs = [fir(rng, height * rng.uniform(0.6, 1.0))]
         self.firs.append(turned(self.firs[0], 0, rng.uniform(0.75, 0.95)))
         self.orchard = (
-            self.trees["fruit"][0] if chance(rng, 0.4) else fruit_tree(rng, rng.uniform(24, 38))
+            self.trees["fruit"][0] if chance(rng, 0.4) else fruit_tree(rng, rng.uniform(24, 35))
         )
 
     def clump(self, rng: Generator, kind: str) -> Bytes:

@@ -1,5 +1,7 @@
 """Surveyors' marks that are about the size of a tree."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -29,7 +31,7 @@ def survey_mark(rng: Generator) -> Bytes:
             "blot",
         ],
     )
-    strokes = {
+    shapes: dict[str, list[Any]] = {
         "bench": [[(0, 1), (0, -1)], [(-0.7, 0.6), (0, -1), (0.7, 0.6)]],
         "trig": [[(-1, 0.7), (0, -1), (1, 0.7), (-1, 0.7)], [(0, 0.1), (0.05, 0.1)]],
         "brace": [np.vstack([arc((0.3, -1.2), 0.3, 0, -np.pi), arc((-0.3, 1.2), 0.3, 0, np.pi)])],
@@ -42,8 +44,8 @@ def survey_mark(rng: Generator) -> Bytes:
         "mere": [arc((0, -1.6), 0.3), [(0, -1.3), (0, 1.5)]],
         "scribble": list(rng.normal(0, 0.6, (rng.integers(2, 6), 3, 2))),
         "blot": [direction(rng.uniform(0, 7, 9)) * rng.uniform(0.1, 0.7)],
-    }[kind]
-    for stroke in strokes:
+    }
+    for stroke in shapes[kind]:
         plate.line(_MIDDLE + np.asarray(stroke) * size, weight)
     upright = kind == "trig" or chance(rng, 0.2)
     return turned(plate.cut_out(), 0 if upright else rng.uniform(0, 360))

@@ -45,7 +45,7 @@ def draw_sheet(rng: Generator, side: int, family: Family | None = None) -> Sheet
     for parcel, use in uses:
         if use not in ("wood", "orchard"):
             _detail(sheet, parcel, use)
-    hedged = pick(rng, [0.15, 0.5, 0.7, 0.9])
+    hedged = pick(rng, [0.2, 0.6, 0.8, 0.95])
     for line in layout.fences:
         if chance(rng, hedged):
             trees.hedgerow(sheet, line)
@@ -111,7 +111,7 @@ def _vegetation(sheet: Sheet, parcel: Any, use: str, wood: str) -> None:
         woods.orchard(sheet, parcel)
     elif use == "built":
         trees.garden_trees(sheet, parcel)
-    elif use == "park" or chance(sheet.rng, 0.5 if use == "rough" else 0.15):
+    elif use == "park" or chance(sheet.rng, 0.55 if use == "rough" else 0.3):
         trees.parkland(sheet, parcel)
     if use in ("rough", "crags"):
         rough.rough_ground(sheet, parcel)

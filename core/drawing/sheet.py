@@ -19,7 +19,7 @@ class Sheet:
         self.point_classes: list[str] = []
         self.woods: list[tuple[Any, str]] = []
 
-    def plant(self, kind: str, spot: Floats, on_foot: bool = False, gap: float = 17) -> None:
+    def plant(self, kind: str, spot: Floats, on_foot: bool = False, gap: float = 20) -> None:
         """Stamp and label a free-standing tree, unless another stands within `gap`."""
         stamp = self.family.trees[kind][-1 if chance(self.rng, 0.15) else 0]
         if chance(self.rng, 0.4):
@@ -27,8 +27,9 @@ class Sheet:
         centre = spot - (0, stamp.shape[0] / 2 - 2) if on_foot else spot
         if (np.hypot(*(self.points - centre).T) < gap).any():
             return
-        # A tree that is lost under a building or a bold letter would teach the model to guess.
-        if (under := self.plate.around(centre, 14)).size and under.mean() > 255 * 0.33:
+        # Engravers kept trees off names and buildings. One lost there would teach guessing.
+        under = self.plate.around(centre, min(stamp.shape) // 2)
+        if under.size and under.mean() > 255 * (0.24 if kind == "deciduous" else 0.19):
             return
         self.plate.press(stamp, centre)
         if ((centre >= 0) & (centre < self.side)).all():

@@ -20,7 +20,7 @@ def hedgerow(sheet: Sheet, line: Any) -> None:
     while distance < line.length:
         kind = usual if chance(rng, 0.8) else pick(rng, _KINDS)
         sheet.plant(kind, along(line, distance)[0] + rng.normal(0, 3, 2), on_foot)
-        near = rng.uniform(18, 34) if chance(rng, 0.2) else rng.uniform(32, 62)
+        near = rng.uniform(20, 34) if chance(rng, 0.15) else rng.uniform(32, 62)
         distance += near if chance(rng, closeness) else 40 + rng.exponential(gap)
 
 
@@ -28,7 +28,7 @@ def parkland(sheet: Sheet, parcel: Any) -> None:
     """Single trees, loose groups and rows, in open ground."""
     rng, inner = sheet.rng, parcel.buffer(-15)
     for centre in scatter(rng, inner, rng.uniform(170, 480), jitter=0.5):
-        shape = pick(rng, ["single"] * 5 + ["group", "group", "row"])
+        shape = pick(rng, ["single"] * 7 + ["group", "group", "row"])
         spots = centre[None]
         if shape == "group":
             count = rng.integers(2, 14)
@@ -44,6 +44,6 @@ def parkland(sheet: Sheet, parcel: Any) -> None:
 def garden_trees(sheet: Sheet, parcel: Any) -> None:
     rng = sheet.rng
     for centre in scatter(rng, parcel, rng.uniform(140, 320), jitter=0.8):
-        count = pick(rng, [1, 1, 2, 4, 9])
+        count = pick(rng, [1, 1, 1, 2, 3, 8])
         for spot in centre + rng.normal(0, 16 * np.sqrt(count), (count, 2)):
             sheet.plant(pick(rng, ["fruit"] * 5 + ["conifer", "deciduous"]), spot, gap=23)

@@ -12,8 +12,8 @@ def keep_legible(printed: Plate, engraved: Plate, trees: Floats) -> None:
     """Ink again any labelled tree that wear has all but erased."""
     for centre in trees:
         left, original = printed.around(centre, 20), engraved.around(centre, 20)
-        if left.mean() < 0.35 * original.mean():
-            left[original > 190] = 255
+        if left.mean() < 0.25 * original.mean():
+            left[original > 215] = 255
 
 
 def worn(rng: Generator, ink: Bytes, severity: float = 1) -> Bytes:
@@ -23,9 +23,9 @@ def worn(rng: Generator, ink: Bytes, severity: float = 1) -> Bytes:
     level = rng.normal(rng.uniform(80, 135), 18 * severity, (7, 7))
     if chance(rng, 0.4 * severity):
         # The join between two sheets is often a faded band.
-        level[rng.integers(7)] += rng.uniform(30, 80)
+        level[rng.integers(7)] += rng.uniform(30, 95)
     level = level.T if chance(rng, 0.5) else level
-    threshold = cv2.resize(level.clip(62, 195).astype(np.uint8), ink.shape[::-1])
+    threshold = cv2.resize(level.clip(62, 210).astype(np.uint8), ink.shape[::-1])
     printed: Array = cv2.compare(rough, threshold, cv2.CMP_GT)
     if chance(rng, 0.2):
         printed = cv2.addWeighted(printed, 0.3, spread, 0.7, 0)

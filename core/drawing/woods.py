@@ -10,34 +10,45 @@ from . import lettering, lines
 from .pen import bearing, chance, direction, long_side, parts, pick, scatter, wobbly
 from .sheet import Sheet
 
+_FEWEST_SYMBOLS = 4
+
 
 def wood(sheet: Sheet, parcel: Any, kind: str) -> None:
     rng, family = sheet.rng, sheet.family
     ground = _ground_left_for_ornament(sheet, parcel)
-    singles = {
-        "deciduous": [*family.broadleaves * 2, family.sapling],
-        "coniferous": family.firs,
-        "mixed": family.broadleaves + family.firs,
-    }[kind]
+    ornament: list[tuple[Bytes, Floats, str]] = []
     taken = sheet.points
-    if chance(rng, 0.8):
+    if chance(rng, 0.75):
         clump = family.clump(rng, kind)
         size = np.array(clump.shape[::-1])
-        spacing = max(size.max() * rng.uniform(1.05, 1.6), 75)
+        spacing = max(size.max() * rng.uniform(1.05, 1.5), 75)
         spots = scatter(rng, ground.buffer(-size.mean() * 0.42), spacing, 0.2)
         for spot in sheet.clear_of_trees(spots, size.max() / 2 + 8):
-            sheet.plate.press(clump, spot)
+            ornament.append((clump, spot, kind))
             taken = np.vstack([taken, spot + size * 0.25 * direction(np.arange(4) * np.pi / 2)])
-    gap = rng.uniform(42, 80)
-    # Engravers filled the margins with single trees, close up to the fence.
-    spots = rng.permutation(scatter(rng, ground.buffer(-rng.uniform(2, 22)), gap * 0.5, 0.5))
-    taken = _fill(sheet, singles, spots, taken, gap)
+
+    # Engravers filled the gaps and margins with single trees, close up to the fence.
+    gap = rng.uniform(42, 74)
+    firs = {"deciduous": 0, "coniferous": 1, "mixed": rng.uniform(0.25, 0.65)}[kind]
+    for spot in rng.permutation(scatter(rng, ground.buffer(-rng.uniform(4, 22)), gap * 0.5, 0.5)):
+        if not len(taken) or np.square(taken - spot).sum(axis=1).min() > gap**2:
+            taken = np.vstack([taken, spot])
+            if chance(rng, firs):
+                ornament.append((pick(rng, family.firs), spot, "coniferous"))
+            else:
+                stamps = [*family.broadleaves * 3, family.sapling]
+                ornament.append((pick(rng, stamps), spot, "deciduous"))
+    if len(taken) < len(sheet.points) + _FEWEST_SYMBOLS:
+        return
+    for stamp, spot, _ in ornament:
+        sheet.plate.press(stamp, spot)
     if chance(rng, 0.3):
         _undergrowth(sheet, ground)
-    if len(ornament := taken[len(sheet.points) :]):
-        # A long, bare limb of the parcel has nothing to show that it is a wood.
-        shown = shapely.MultiPoint(ornament).buffer(170, quad_segs=3)
-        sheet.woods.append((parcel if shown.contains(parcel) else parcel & shown, kind))
+    # The label is what the page shows: the kinds of tree drawn, and no long, bare limb.
+    kinds = {drawn for _, _, drawn in ornament}
+    shown = shapely.MultiPoint(taken[len(sheet.points) :]).buffer(170, quad_segs=3)
+    outline = parcel if shown.contains(parcel) else parcel & shown
+    sheet.woods.append((outline, kinds.pop() if len(kinds) == 1 else "mixed"))
 
 
 def orchard(sheet: Sheet, parcel: Any) -> None:
@@ -46,18 +57,10 @@ def orchard(sheet: Sheet, parcel: Any) -> None:
     rows = bearing(long_side(parcel)) if chance(rng, 0.7) else None
     spots = scatter(rng, ground, rng.uniform(36, 76), pick(rng, [0.02, 0.05, 0.1, 0.18]), rows)
     spots = sheet.clear_of_trees(spots, 26)
-    if len(spots) >= 5:
+    if len(spots) > _FEWEST_SYMBOLS:
         for spot in spots:
             sheet.plate.press(sheet.family.orchard, spot)
         sheet.woods.append((parcel, "orchard"))
-
-
-def _fill(sheet: Sheet, stamps: list[Bytes], spots: Floats, taken: Floats, gap: float) -> Floats:
-    for spot in spots:
-        if not len(taken) or np.square(taken - spot).sum(axis=1).min() > gap**2:
-            sheet.plate.press(pick(sheet.rng, stamps), spot)
-            taken = np.vstack([taken, spot])
-    return taken
 
 
 def _undergrowth(sheet: Sheet, ground: Any) -> None:

@@ -1,0 +1,1 @@
+"""The bundled weights, their card, and the recipe that makes them."""

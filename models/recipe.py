@@ -1,0 +1,95 @@
+"""Retrains the bundled model from a seed: `make model`.
+
+It learns from drawn pages alone, then goes on with real tiles mixed in. The same second stage is
+run with each tile left out, to give models whose accuracy on that tile can honestly be measured.
+Finished stages are kept in the work folder, and are not run again.
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old a C++ runtime
+
+# isort: split
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..benchmarks.common import SHARED
+from ..core.drawing.pen import chance, pick
+from ..core.network.layers import COMPACT
+from ..core.network.model import BUNDLED_MODEL, Model, load_model, save_model
+from ..core.training.drawn import drawn_page
+from ..core.training.pages import Page
+from ..core.training.trainer import Settings, Trainer, train_steps
+from .real_tiles import RealTile
+
+TILES = "se6740", "se6741"
+DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_200, 4e-4, 0.3
+UNTRAINED = Model(
+    name="Ordnance Survey 1:2500",
+    layers=COMPACT,
+    point_classes=("deciduous", "conifer", "fruit"),
+    region_classes=("deciduous", "coniferous", "mixed", "orchard"),
+    mixture=("mixed", "deciduous", "coniferous"),
+    symbol_px=24,
+    metres_per_px=1000 / 2362,
+)
+_CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-labelled."
+
+
+def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, path: Path) -> Model:
+    if path.exists():
+        return load_model(path)
+    real = [RealTile(SHARED / "data" / "sheets" / f"{name}.tif") for name in tiles]
+
+    def source(rng: Generator) -> Page:
+        if real and chance(rng, REAL_SHARE):
+            return pick(rng, real).page(start, rng)
+        return drawn_page(start, rng)
+
+    trainer, losses = Trainer(start, source, settings), []
+
+    def on_step(step: int, loss: float) -> None:
+        losses.append(loss)
+        if step % 200 == 0:
+            print(
+                f"{path.stem}: step {step} of {steps}, loss {np.mean(losses[-200:]):.3f}",
+                flush=True,
+            )
+            save_model(trainer.model(), path.with_suffix(".checkpoint.npz"))
+
+    provenance = {
+        "data": "drawn pages" + "".join(f", {name}" for name in tiles),
+        "sheets": list(tiles),
+        "seed": settings.seed,
+        "steps": start.provenance.get("steps", 0) + steps,
+        "credit": _CREDIT if tiles else "",
+    }
+    model = replace(train_steps(trainer, steps, on_step), provenance=provenance)
+    save_model(model, path)
+    return model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--work", type=Path, default=Path("build/models"))
+    parser.add_argument("--drawn-only", action="store_true", help="stop after the first stage")
+    given = parser.parse_args()
+    cv2.setNumThreads(1)
+    drawn = stage(UNTRAINED, (), DRAWN_STEPS, Settings(given.seed), given.work / "drawn.npz")
+    if given.drawn_only or not (SHARED / "data" / "sheets").is_dir():
+        print(f"No real tiles were used, so the bundled model is unchanged. See {given.work}.")
+        return
+    settings = Settings(given.seed + 1, MIXED_RATE)
+    save_model(stage(drawn, TILES, MIXED_STEPS, settings, given.work / "both.npz"), BUNDLED_MODEL)
+    for tile in TILES:
+        others = [name for name in TILES if name != tile]
+        stage(drawn, others, MIXED_STEPS, settings, given.work / f"without_{tile}.npz")
+
+
+if __name__ == "__main__":
+    main()
