@@ -81,7 +81,7 @@ def export_sheet(
         files = [file for file in files_in(change.staging) if _belongs(file, stem, layout)]
         bounds = list(labels.checked.bounds)
         manifest.sheets[stem] = Entry(
-            name, source, symbol_size, georeferenced, bounds, split, files
+            name, source, symbol_size, georeferenced, bounds, split, files, list(labels.unlabelled)
         )
         write_manifest(change.staging, manifest)
         feedback.check()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..detection.woodland import polygons
+from ..detection.outlines import polygons
 from ..errors import YolsoError
 from ..features import CANDIDATE_STATUSES, Feature
 from ..raster.crs import transform_geometry
@@ -33,6 +33,8 @@ class SheetLabels:
     """The polygons on which the labels are complete, or None for the whole sheet."""
     crs: str = ""
     """Of all the geometry here. Empty means the scan's own."""
+    unlabelled: tuple[str, ...] = ()
+    """`trees` or `woodland`, if nobody labelled those here. That is not the same as none."""
 
     def in_crs(self, crs: str) -> SheetLabels:
         if not self.crs or not crs or self.crs == crs:
@@ -45,7 +47,8 @@ class SheetLabels:
         if checked is not None and checked.length:
             # A long straight edge is a curve in another system.
             checked = transform_geometry(checked.segmentize(checked.length / 64), self.crs, crs)
-        return SheetLabels(self.name, moved(self.trees), moved(self.woodland), checked, crs)
+        trees, woodland = moved(self.trees), moved(self.woodland)
+        return replace(self, trees=trees, woodland=woodland, checked=checked, crs=crs)
 
     def tidied(self) -> SheetLabels:
         """Single points and valid polygons with usable classes, less rejections and near misses."""
@@ -59,7 +62,7 @@ class SheetLabels:
             raise DatasetError(f"The woodland of {self.name} must be polygons.")
         woods = with_shapes(woods, map(area_of, shapes(woods)))
         checked = None if self.checked is None else area_of(self.checked)
-        return SheetLabels(self.name, trees, woods, checked, self.crs)
+        return replace(self, trees=trees, woodland=woods, checked=checked)
 
     def within(self, ground: Any) -> SheetLabels:
         """The labels on those parts of `ground` that are checked. Woods are cut at its edge."""
@@ -68,7 +71,7 @@ class SheetLabels:
         inside = shapely.intersects(ground, shapes(self.trees))
         trees = [tree for tree, kept in zip(self.trees, inside, strict=True) if kept]
         cut = (w if ground.contains(w) else area_of(w & ground) for w in shapes(self.woodland))
-        return SheetLabels(self.name, trees, with_shapes(self.woodland, cut), ground, self.crs)
+        return replace(self, trees=trees, woodland=with_shapes(self.woodland, cut), checked=ground)
 
 
 def shapes(features: Sequence[Feature]) -> Any:

@@ -21,6 +21,7 @@ class Entry:
     """Of the checked ground, in the sheet's CRS."""
     split: str
     files: list[str]
+    unlabelled: list[str]
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ def _sheet(labels: SheetLabels, scan: FileScan | None, entry: Entry | None) -> S
         sheet = Sheet(labels if labels.checked is None else labels.within(labels.checked))
     if entry is None:
         return sheet
-    return replace(
-        sheet, symbol_size=entry.symbol_size, georeferenced=entry.georeferenced, source=entry.source
-    )
+    # Someone may have added to the files since.
+    unlabelled = tuple(kind for kind in entry.unlabelled if not getattr(labels, kind, None))
+    labels = replace(sheet.labels, unlabelled=unlabelled)
+    return Sheet(labels, sheet.image, entry.symbol_size, entry.georeferenced, entry.source)

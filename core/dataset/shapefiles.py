@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import shapely
+from osgeo import gdal, ogr
 
-from ..detection.woodland import polygons
+from ..detection.outlines import polygons
+from ..errors import OutputError
 from ..features import POINT_FIELDS, WOODLAND_FIELDS, Feature, Table
 from ..feedback import Feedback
+from ..gdal_calls import gdal_errors
 from ..raster.file import FileScan
-from ..vectors import read_features, write_tables
+from ..vectors import create_layer, read_features
 from .labels import DatasetError, SheetLabels, area_of, shapes
 from .layout import Incoming, Layout, Outgoing
 
@@ -25,8 +28,23 @@ def write(sheet: Outgoing) -> None:
         Table("checked", "MultiPolygon", {"id": int}, checked),
     ):
         path = sheet.staging / f"{labels.name}_{table.name}.shp"
-        write_tables(path, [table], labels.crs, "ESRI Shapefile")
+        _write_table(path, table, labels.crs)
     sheet.cutout.rename(sheet.staging / f"{labels.name}{_PICTURES[0]}")
+
+
+def _write_table(path: Path, table: Table, crs: str) -> None:
+    with (
+        gdal_errors(OutputError, f"Cannot write {path.name}"),
+        gdal.GetDriverByName("ESRI Shapefile").Create(str(path), 0, 0, 0, 0) as dataset,
+    ):
+        layer = create_layer(dataset, table, crs)
+        for feature in table.features:
+            row = ogr.Feature(layer.GetLayerDefn())
+            row.SetGeometry(ogr.CreateGeometryFromWkb(feature.geometry.wkb))
+            for name, value in feature.fields.items():
+                row[name] = value
+            layer.CreateFeature(row)
+        dataset.FlushCache()
 
 
 def read(folder: Path, feedback: Feedback) -> Incoming:
@@ -51,7 +69,9 @@ def _read_sheet(folder: Path, name: str) -> tuple[SheetLabels, FileScan | None]:
         for features, own in (layers.get(role, ([], "")) for role in _ROLES)
     )
     ground = area_of(shapely.GeometryCollection(list(shapes(checked))))
-    return SheetLabels(name, trees, woodland, ground if "checked" in layers else None, crs), scan
+    absent = tuple(role for role in _ROLES[:2] if role not in layers)
+    checked_ground = ground if "checked" in layers else None
+    return SheetLabels(name, trees, woodland, checked_ground, crs, absent), scan
 
 
 def _read_layer(path: Path, role: str) -> tuple[list[Feature], str]:

@@ -1,7 +1,10 @@
 """A dataset once it is open, whatever its layout."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ..raster.file import FileScan
 from .labels import DatasetError, SheetLabels
@@ -22,6 +25,10 @@ class Sheet:
     @property
     def name(self) -> str:
         return self.labels.name
+
+    def within(self, ground: Any) -> Sheet:
+        """The same sheet with only `ground`, in its CRS, counted as checked."""
+        return replace(self, labels=self.labels.within(ground))
 
     def scan(self) -> FileScan:
         if self.image is None:

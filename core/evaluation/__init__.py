@@ -1,0 +1,1 @@
+"""Scores a model against labelled sheets, without PyTorch, and reports on it."""
