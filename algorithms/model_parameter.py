@@ -1,12 +1,20 @@
-"""The MODEL parameter."""
+"""The MODEL parameter, and a model as an output."""
 
-from qgis.core import QgsProcessingContext, QgsProcessingParameterFile
+from pathlib import Path
 
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingContext,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+)
+
+from ..core.network.library import unused_path
 from ..core.network.model import Model, load_model
-from ..ui.models import MODEL_FILES
+from ..ui.models import MODEL_FILES, library_folder
 from .base import Algorithm, Parameters
 
-MODEL = "MODEL"
+MODEL, OUTPUT = "MODEL", "OUTPUT"
 
 
 def add_model_parameter(algorithm: Algorithm, description: str = "Model") -> None:
@@ -31,3 +39,19 @@ def chosen_model(
     algorithm: Algorithm, parameters: Parameters, context: QgsProcessingContext
 ) -> Model:
     return load_model(model_path(algorithm, parameters, context))
+
+
+def add_model_output(algorithm: Algorithm) -> None:
+    algorithm.add(
+        QgsProcessingParameterFileDestination(OUTPUT, "New model", MODEL_FILES),
+        "If you name no file, the model is not temporary: it joins your list of models.",
+    )
+
+
+def model_output(
+    algorithm: Algorithm, parameters: Parameters, context: QgsProcessingContext, source: str
+) -> str:
+    """A model is too costly to be temporary, so it goes to the library, named after `source`."""
+    if parameters.get(OUTPUT) == QgsProcessing.TEMPORARY_OUTPUT:
+        return str(unused_path(library_folder(), Path(source).stem))
+    return algorithm.parameterAsFileOutput(parameters, OUTPUT, context)

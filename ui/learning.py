@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from qgis.core import QgsSettings
 
 from ..core.errors import YolsoError
 from ..core.feedback import SILENT, Feedback
-from ..core.learning.child import run_in_child
+from ..core.learning.child import ChildError, run_in_child
 from ..core.learning.install import installed_python
 from ..core.learning.pythons import foreign_environment, lacking, own_python
+from ..core.training.outcome import STOP_SECONDS, Outcome, Request
 from .models import profile_folder
 
 _SETTING, _VARIABLE = "yolso/learning_python", "YOLSO_PYTHON"
@@ -67,3 +69,15 @@ def run_learning(
     return run_in_child(
         learning_python(), function, arguments, feedback, grace_seconds, environment
     )
+
+
+def train_model(request: Request, feedback: Feedback = SILENT) -> Outcome:
+    request.check()
+    output, job = Path(request.output), "core.training.retrain:train_in_child"
+    before = output.exists() and output.stat().st_mtime_ns
+    try:
+        return Outcome(**run_learning(job, asdict(request), feedback, STOP_SECONDS))
+    except ChildError as error:
+        if before == (output.exists() and output.stat().st_mtime_ns):
+            raise
+        raise ChildError(f"{error}\nThe best model until then is in {output}.") from error

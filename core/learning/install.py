@@ -49,10 +49,15 @@ def installed_python(folder: Path) -> str | None:
 def install(folder: Path, gpu: bool = False, index: str = "", feedback: Feedback = SILENT) -> str:
     """Install with pip as the user has configured it, adding `index` if given.
 
-    Returns the new Python. If it fails or is cancelled, nothing is left.
+    Returns a line for the user. If it fails or is cancelled, nothing is left.
     """
     if not find_spec("pip"):
         raise YolsoError("QGIS's Python has no pip. On Debian and Ubuntu, install python3-pip.")
+    if gpu and not TWO_BUILDS and not index:
+        raise YolsoError(
+            "The GPU build is only in PyTorch's own index. Give its address, from the Get Started "
+            "page of PyTorch's website."
+        )
     remove(folder)
     try:
         with output_errors(folder):
@@ -66,13 +71,13 @@ def install(folder: Path, gpu: bool = False, index: str = "", feedback: Feedback
             environment = os.environ | {"TMPDIR": scratch}
             run_in_child(python, "core.learning.install:run_pip", job, feedback, 0, environment)
         feedback.progress(0.95, "Checking that the packages load")
-        feedback.info(run_in_child(python, "core.learning.probe:describe", {}, feedback, 0))
+        ready = run_in_child(python, "core.learning.probe:describe", {}, feedback, 0)
         with output_errors(folder):
             (folder / _RECORD).write_text(json.dumps(_built_on(folder)))
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    return str(python)
+    return str(ready)
 
 
 def remove(folder: Path) -> None:
@@ -120,9 +125,9 @@ class _PipLog(TextIOBase):
 
 
 def _pip_failure(lines: list[str]) -> str:
-    if any("connection" in line.lower() for line in lines):
+    if any("connection" in line.lower() for line in lines[-12:]):
         cause = "pip could not reach a package index. Check the connection, and any proxy."
-    elif any(f"found for torch=={TORCH_VERSION}+cpu" in line for line in lines):
+    elif any(line.startswith("ERROR") and f"torch=={TORCH_VERSION}+cpu" in line for line in lines):
         cause = (
             "pip's indexes do not offer the CPU build of PyTorch. Give the address of PyTorch's "
             "CPU index, from the Get Started page of its website, or choose the larger GPU build, "
@@ -130,7 +135,7 @@ def _pip_failure(lines: list[str]) -> str:
         )
     else:
         cause = "pip could not install the learning packages."
-    return f"{cause}\n{lines[-1] if lines else ''}"
+    return "\n".join([cause, *([line for line in lines if line.startswith("ERROR")] or lines)[-2:]])
 
 
 def _create(folder: Path, needed_mb: int) -> None:

@@ -7,6 +7,8 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..errors import YolsoError
+
 OLDEST_TORCH = (2, 9)
 """The first with the Muon optimiser."""
 _MODULES = {
@@ -32,14 +34,23 @@ def own_python() -> Path:
     return next((path for path in candidates if path.is_file()), Path(_VERSIONED))
 
 
-def lacking() -> list[str]:
-    """The learning packages that this Python does not have. It imports none of them."""
-    absent = [name for module, name in _MODULES.items() if not find_spec(module)]
+def lacking(*modules: str) -> list[str]:
+    """Which of these learning packages, or of all, this Python lacks. It imports none."""
+    absent = [_MODULES[module] for module in modules or _MODULES if not find_spec(module)]
     for version in (found.version for found in metadata.distributions(name="torch")):
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_TORCH:
             absent.append("PyTorch {}.{} or later".format(*OLDEST_TORCH))
         break
     return absent
+
+
+def require(*modules: str) -> None:
+    """For the command line, which runs a job in its own process."""
+    if absent := lacking(*modules):
+        raise YolsoError(
+            f"This needs {' and '.join(absent)}. In the project's folder, run: "
+            'pip install ".[learning]"'
+        )
 
 
 def foreign_environment() -> dict[str, str]:

@@ -28,7 +28,7 @@ class Crop:
 
 def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: int) -> Crop:
     side = cells * model.cell + 2 * border
-    to_page = _random_view(rng, page, side)
+    to_page = _random_view(rng, page, side, border)
     # OpenCV counts from a pixel's centre, and pages from its corner.
     centred = np.c_[to_page[:, :2], to_page[:, 2] + to_page[:, :2].sum(axis=1) / 2 - 0.5]
     size, flags = (side + -side % BLOCK,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -45,11 +45,13 @@ def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: in
     point, offset = _point_targets(
         (in_crop - border) / model.cell, page.point_classes, model, cells
     )
-    point[unknown], offset[unknown] = IGNORED, np.nan
-    return Crop(ink[:, :side, :side], point, np.where(unknown, IGNORED, ground.astype(int)), offset)
+    no_points, no_regions = (unknown | (kind in page.unlabelled) for kind in ("trees", "woodland"))
+    point[no_points], offset[no_points] = IGNORED, np.nan
+    region = np.where(no_regions, IGNORED, ground.astype(int))
+    return Crop(ink[:, :side, :side], point, region, offset)
 
 
-def _random_view(rng: Generator, page: Page, side: int) -> Floats:
+def _random_view(rng: Generator, page: Page, side: int, border: int) -> Floats:
     """An affine map from the crop to the page."""
     angle = np.radians(rng.normal(0, 7 if rng.random() < 0.25 else 1.5))
     zoom = np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.03, 2))
@@ -60,6 +62,9 @@ def _random_view(rng: Generator, page: Page, side: int) -> Floats:
     # Some crops hang over the edge, as windows do at the edge of a sheet.
     inset = np.minimum(side * 0.4, size / 2)
     middle = rng.uniform(inset, size - inset)
+    if page.spots is not None:
+        spot = page.spots[rng.choice(len(page.spots), p=page.spots[:, 2]), :2]
+        middle = spot + rng.uniform(-0.4, 0.4, 2) * (side - 2 * border)
     return np.c_[linear, middle - linear @ (side / 2, side / 2)]
 
 

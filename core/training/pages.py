@@ -25,6 +25,10 @@ class Page:
     """Indices into the model's point classes."""
     ground: Bytes
     """For each pixel: 0, one more than a region class's index, or UNCHECKED."""
+    spots: Floats | None = None
+    """Rows of x, y and probability. If given, each crop holds one of these places."""
+    unlabelled: tuple[str, ...] = ()
+    """`trees` or `woodland`, if the page says nothing about points, or about regions."""
 
 
 PageSource = Callable[[Generator], Page]

@@ -30,9 +30,16 @@ class Settings:
 class Trainer:
     """Takes one step at a time. The caller decides how long to go on, and when to save."""
 
-    def __init__(self, model: Model, source: PageSource, settings: Settings) -> None:
+    def __init__(
+        self,
+        model: Model,
+        source: PageSource,
+        settings: Settings,
+        extra_loss: Callable[[TorchNetwork], torch.Tensor] | None = None,
+    ) -> None:
         torch.manual_seed(settings.seed)
         self._model, self._settings, self._device = model, settings, best_device()
+        self._extra_loss = extra_loss
         self._network = TorchNetwork(model).to(self._device).train()
         self._rng = np.random.default_rng(settings.seed)
         self._pages = _pooled(self._rng, source)
@@ -48,9 +55,9 @@ class Trainer:
         """Learn from one batch, when the share `done` of the run is over. Returns the loss."""
         rate = self._settings.rate * min(0.05 + done / 0.02, 1, (1 - done) / 0.7 + 0.005)
         ink, point, region, offset = self._batch()
-        with torch.autocast(self._device.type, torch.bfloat16, has_bfloat16(self._device)):
-            output = self._network(ink.contiguous(memory_format=torch.channels_last) / 255)
-        total = loss(self._model, output, point, region, offset)
+        total = loss(self._model, forward(self._network, ink), point, region, offset)
+        if self._extra_loss:
+            total = total + self._extra_loss(self._network)
         self._network.zero_grad()
         torch.autograd.backward(total)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 2.0)
@@ -70,6 +77,12 @@ class Trainer:
         ]
         parts = zip(*((c.ink, c.point, c.region, c.offset) for c in crops), strict=True)
         return [torch.from_numpy(np.stack(part)).to(self._device) for part in parts]
+
+
+def forward(network: TorchNetwork, ink: torch.Tensor) -> torch.Tensor:
+    """The outputs for a batch of crops' ink, from 0 to 255."""
+    with torch.autocast(ink.device.type, torch.bfloat16, has_bfloat16(ink.device)):
+        return network(ink.contiguous(memory_format=torch.channels_last) / 255)
 
 
 def train_steps(trainer: Trainer, steps: int, on_step: Callable[[int, float], None]) -> Model:

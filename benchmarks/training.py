@@ -1,0 +1,199 @@
+"""What retraining achieves. The recipes take about a quarter of an hour, so they need --full."""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old a C++ runtime
+
+# isort: split
+import cv2
+import numpy as np
+import shapely
+import torch
+
+from ..core.dataset.export import export_sheet
+from ..core.dataset.labels import SheetLabels
+from ..core.dataset.sheets import Sheet
+from ..core.drawing.family import Family
+from ..core.drawing.pen import Plate, arc
+from ..core.drawing.sample import write_drawn_sheet
+from ..core.evaluation.evaluate import Evaluation, evaluate
+from ..core.feedback import Feedback
+from ..core.network.model import Model, load_model
+from ..core.network.torch_engine import TorchEngine
+from ..core.raster.file import FileScan
+from ..core.training.outcome import Request
+from ..core.training.retrain import train
+from ..core.vectors import read_features
+from .common import SHARED, report
+
+CORRECTIONS = 50
+TILES = "se6740", "se6741"
+
+
+class Bench:
+    def __init__(self, work: Path, model: str, seed: int, share: float, verbose: bool) -> None:
+        self.work, self.start, self.seed, self.share = work, model, seed, share
+        self.feedback = _Curve() if verbose else Feedback()
+
+    def export(self, name: str, sheets: Sequence[Sheet]) -> Path:
+        for sheet in sheets:
+            export_sheet(self.work / name, sheet.scan(), sheet.labels)
+        return self.work / name
+
+    def train(self, name: str, dataset: Path, minutes: float, network: str = "model") -> Model:
+        output, began = self.work / f"{name}.npz", time.process_time()
+        request = Request(str(dataset), str(output), self.start, minutes * self.share)
+        outcome = train(
+            replace(request, network=network, seed=self.seed, cpu_clock=True), self.feedback
+        )
+        self.feedback.info(outcome.text())
+        report(f"{name}_cpu_minutes", (time.process_time() - began) / 60)
+        report(f"{name}_steps", outcome.steps)
+        return load_model(output)
+
+
+def mounds(bench: Bench) -> None:
+    """Train on the west half of the Soviet sheet, giving no symbol size, and score the east."""
+    sheet = real_sheet(SHARED / "data" / "other" / "soviet50k_rakovski.tif")
+    west, south, east, north = sheet.labels.checked.bounds
+    left = shapely.box(west, south, (west + east) / 2, north)
+    taught, unseen = sheet.within(left), sheet.within(sheet.labels.checked - left)
+    model = bench.train("mounds", bench.export("mounds", [taught]), 2.5)
+    report("mounds_labels_west_east", f"{len(taught.labels.trees)}, {len(unseen.labels.trees)}")
+    found = score(model, [unseen])
+    anywhere = found.points.any_class.at(found.threshold)
+    for name in ("precision", "recall", "f1"):
+        report(f"mounds_{name}", getattr(anywhere, name))
+    report("mounds_f1_with_right_class", found.tally.f1)
+
+
+def stamps(bench: Bench) -> None:
+    """Correct sheets of an odd family, strip by strip, until 50 mistakes are put right."""
+    old, family = load_model(bench.start), odd_family()
+    checked: list[Sheet] = []
+    made = 0
+    while made < CORRECTIONS:
+        sheet = drawn_sheet(bench.work, 100 + len(checked), family)
+        west, south, east, north = sheet.labels.checked.bounds
+        for edge in np.linspace(west, east, 21)[1:]:
+            part = sheet.within(shapely.box(west, south, edge, north))
+            if made + (errors := mistakes(score(old, [part]))) >= CORRECTIONS:
+                break
+        checked.append(part)
+        made += errors
+    report("stamps_corrections", made)
+    new = bench.train("stamps", bench.export("stamps", checked), 2)
+    fresh = [drawn_sheet(bench.work, seed, family) for seed in range(200, 208)]
+    report("stamps_fresh_trees", sum(len(sheet.labels.trees) for sheet in fresh))
+    for name, model in (("before", old), ("after", new)):
+        found = score(model, fresh)
+        report(f"stamps_errors_{name}", found.tally.errors)
+        report(f"stamps_woodland_iou_{name}", found.woodland.iou)
+        if (SHARED / "data").is_dir():
+            found = score(model, [real_tile(tile) for tile in TILES])
+            report(f"stamps_real_tiles_f1_{name}", found.tally.f1)
+            report(f"stamps_real_tiles_woodland_iou_{name}", found.woodland.iou)
+
+
+def networks(bench: Bench) -> None:
+    """Both networks from scratch on one real tile, scored on the other."""
+    dataset, unseen = bench.export("tile", [real_tile(TILES[0])]), real_tile(TILES[1])
+    for network in ("compact", "paper"):
+        model = bench.train(network, dataset, 3, network)
+        report(f"{network}_weights", sum(k.size + b.size for k, b in model.weights))
+        found = score(model, [unseen])
+        report(f"{network}_ap", found.points.overall.ap)
+        report(f"{network}_f1", found.tally.f1)
+        report(f"{network}_woodland_iou", found.woodland.iou)
+
+
+def quick(bench: Bench) -> None:
+    """How many steps a short run gets through, with rehearsal and validation."""
+    bench.train("fine_tuning", bench.export("drawn", [drawn_sheet(bench.work, 7)]), 0.25)
+
+
+def odd_family() -> Family:
+    """Broadleaves as another surveyor might have drawn them, unlike any that the generator does."""
+    family, plate = Family(np.random.default_rng(3)), Plate(90, 90, zoom=3)
+    crown = np.array([(45.0, 22), (58, 37), (45, 52), (32, 37), (45, 22)])
+    plate.line(crown, 2.2)
+    plate.line(np.array([(45.0, 52), (45, 66)]), 2.2)
+    plate.line(arc(np.array([45.0, 37]), np.array([2.0, 2]), 0, 2 * np.pi), 2.5)
+    family.trees["deciduous"] = [plate.cut_out()]
+    return family
+
+
+def drawn_sheet(folder: Path, seed: int, family: Family | None = None) -> Sheet:
+    corner = 450_000 + 1000 * seed % 100_000, 451_000
+    drawn = write_drawn_sheet(folder / f"drawn{seed}.tif", seed, corner=corner, family=family)
+    checked = FileScan(drawn.path).footprint()
+    return Sheet(SheetLabels(drawn.path.stem, drawn.trees, drawn.woodland, checked), drawn.path)
+
+
+def real_tile(name: str) -> Sheet:
+    return real_sheet(SHARED / "data" / "sheets" / f"{name}.tif")
+
+
+def real_sheet(path: Path) -> Sheet:
+    labels = read_features(path.with_suffix(".labels.geojson"))[0]
+    trees, woods, unsure = (
+        [label for label in labels if label.fields["kind"] == kind]
+        for kind in ("tree", "woodland", "unsure")
+    )
+    sure = FileScan(path).footprint() - shapely.union_all(
+        [shapely.Polygon(), *(label.geometry for label in unsure)]
+    )
+    return Sheet(SheetLabels(path.stem, trees, woods), path).within(sure)
+
+
+def score(model: Model, sheets: Sequence[Sheet]) -> Evaluation:
+    return evaluate(TorchEngine(model), sheets, by_cell=False)
+
+
+def mistakes(found: Evaluation) -> int:
+    """A wrong class takes one correction, though it counts as two errors."""
+    anywhere = found.points.any_class.at(found.threshold)
+    return int(anywhere.errors + anywhere.correct - found.tally.correct)
+
+
+class _Curve(Feedback):
+    def info(self, message: str) -> None:
+        print(message, file=sys.stderr)
+
+    def event(self, name: str, values: dict[str, Any]) -> None:
+        if name != "loss":
+            self.info(f"{name} {values}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    recipes = {recipe.__name__: recipe for recipe in (mounds, stamps, networks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", nargs="*", choices=recipes, help="all recipes, or those named")
+    parser.add_argument("--model", default="", help="to start from, in place of the bundled one")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--share", type=float, default=1, help="of each recipe's minutes")
+    parser.add_argument("--verbose", action="store_true")
+    given = parser.parse_args(arguments)
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as work:
+        bench = Bench(Path(work), given.model, given.seed, given.share, given.verbose)
+        if given.full is None:
+            quick(bench)
+            return
+        for name in given.full or recipes:
+            if name == "stamps" or (SHARED / "data").is_dir():
+                recipes[name](bench)
+            else:
+                report(name, f"skipped, since the real maps are not at {SHARED}")
+
+
+if __name__ == "__main__":
+    main()

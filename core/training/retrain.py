@@ -1,0 +1,200 @@
+"""Trains a model on a dataset for so many minutes, and keeps the best. Never import into QGIS."""
+
+import math
+import time
+from collections import Counter
+from dataclasses import asdict, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from ..dataset.labels import DatasetError, area_of
+from ..dataset.reader import open_dataset
+from ..dataset.sheets import Sheet
+from ..errors import CancelledError, ModelError
+from ..feedback import SILENT, Feedback
+from ..network.model import Model, load_model, save_model
+from ..network.torch_network import best_device
+from .clock import Clock
+from .holdout import FEWEST_POINTS, hold_out, place, too_few
+from .labelled import LabelledPages
+from .outcome import Outcome, Request, time_left
+from .rehearsal import Rehearsal, worth_rehearsing
+from .start import Start, plan_start
+from .trainer import Settings, Trainer
+from .validation import Scored, Validation
+
+_QUICK_CHECK_SECONDS = 10
+_FEW_OF_A_CLASS, _FEW_HELD_OUT = 5, 30
+
+
+def train_in_child(feedback: Feedback, **request: Any) -> dict[str, Any]:
+    return asdict(train(Request(**request), feedback))
+
+
+def train(request: Request, feedback: Feedback = SILENT) -> Outcome:
+    """A cancel ends the run early, with the best model so far. That is also on disk throughout.
+
+    Sends the events "loss" and "score", each with `done` and `value`, and "old" with `value`.
+    """
+    clock = Clock(request)
+    request.check()
+    old = load_model(request.model)
+    feedback.progress(0, "Reading the dataset")
+    start = plan_start(_sheets(request, feedback), old, request.network, feedback)
+    model = start.model
+    placed = [place(sheet, model) for sheet in start.sheets]
+    held = hold_out(placed, model)
+    taught = [
+        area_of(sheet.checked - ground.buffer(model.cell, join_style="mitre"))
+        for sheet, ground in zip(placed, held, strict=True)
+    ]
+    validation = Validation(placed, held, model.symbol_px)
+    feedback.info(_plan(start, validation))
+    feedback.check()
+    before = None
+    if start.known:
+        feedback.progress(0, "Scoring the old model")
+        before = clock.timed_check(lambda: validation.as_it_is(old))
+        feedback.event("old", {"value": before.score})
+
+    trainer = _trainer(start, LabelledPages(placed, taught, model), request.seed)
+    best, steps = _run(
+        trainer, validation, clock, _Keeper(request, start, old, validation), feedback
+    )
+    feedback.progress(1)
+    return Outcome(
+        request.output,
+        best.figures,
+        before and before.figures,
+        validation.description,
+        steps,
+        feedback.cancelled(),
+        _caveats(start, old, validation),
+    )
+
+
+def _run(
+    trainer: Trainer, validation: Validation, clock: Clock, keeper: "_Keeper", feedback: Feedback
+) -> tuple[Scored, int]:
+    def check() -> None:
+        scored = clock.timed_check(lambda: validation.tuned(trainer.model()))
+        keeper.offer(scored, steps)
+        feedback.event("score", {"done": clock.done(steps), "value": scored.score})
+
+    steps, losses, reported = 0, [], -1.0
+    clock.begin()
+    while (done := clock.done(steps)) < 1 and not feedback.cancelled():
+        if clock.check_is_due(steps):
+            check()
+        losses.append(trainer.step(done))
+        steps += 1
+        if not math.isfinite(losses[-1]):
+            if not keeper.best:
+                raise ModelError("Training diverged at once. Try again, or start from scratch.")
+            feedback.warn("Training diverged, and has ended early with the best model so far.")
+            return keeper.best, steps
+        if time.monotonic() - reported > 0.5:
+            feedback.progress(done, f"Training, {time_left(clock.seconds_left(steps))}")
+            feedback.event("loss", {"done": done, "value": sum(losses) / len(losses)})
+            losses, reported = [], time.monotonic()
+    if not steps:
+        raise CancelledError
+    if not (feedback.cancelled() and keeper.best and clock.check_seconds > _QUICK_CHECK_SECONDS):
+        feedback.progress(min(done, 1), "Validating")
+        check()
+    assert keeper.best  # nosec B101 - the first offer is always kept
+    return keeper.best, steps
+
+
+def _sheets(request: Request, feedback: Feedback) -> list[Sheet]:
+    dataset = open_dataset(request.dataset, feedback)
+    sheets = [sheet for sheet in dataset.sheets if sheet.image]
+    if not sheets:
+        dataset.sheets[0].scan()  # Says how to add the pictures.
+    if missing := len(dataset.sheets) - len(sheets):
+        feedback.warn(f"Left out {missing:,} sheets whose pictures are not in the dataset.")
+    sheets = [sheet for sheet in sheets if not sheet.labels.checked.is_empty]
+    points = sum(len(sheet.labels.trees) for sheet in sheets)
+    wooded = any(sheet.labels.woodland for sheet in sheets)
+    if points < FEWEST_POINTS and not wooded:
+        raise DatasetError(too_few(points))
+
+    def completed(sheet: Sheet) -> Sheet:
+        # Only an export records that woodland was looked for and none was found.
+        absent = {"trees": not points, "woodland": not (wooded or sheet.source)}
+        kinds = tuple(kind for kind in absent if absent[kind] or kind in sheet.labels.unlabelled)
+        size = request.symbol_size or sheet.symbol_size
+        return replace(sheet, labels=replace(sheet.labels, unlabelled=kinds), symbol_size=size)
+
+    return list(map(completed, sheets))
+
+
+def _trainer(start: Start, pages: LabelledPages, seed: int) -> Trainer:
+    model = start.model
+    rate = 5e-4 if start.continues else 2e-3 if model.weights else Settings.rate
+    # On a CPU, many small steps get further in a few minutes than a few large ones.
+    batch, crop_px = (4, 256) if best_device().type == "cpu" else (8, 384)
+    settings = Settings(seed, rate, batch, max(crop_px // model.period, 2) * model.period)
+    if start.continues and worth_rehearsing(model):
+        return Trainer(
+            model, pages, settings, Rehearsal(model, replace(settings, batch=batch // 2))
+        )
+    return Trainer(model, pages, settings)
+
+
+def _plan(start: Start, validation: Validation) -> str:
+    model = start.model
+    tones = "colour" if model.channels == 3 else "grey"
+    return (
+        f"Training on {len(start.sheets):,} sheet(s), in {tones}, "
+        f"on the {'CPU' if best_device().type == 'cpu' else 'GPU'}. "
+        f"Points: {', '.join(model.point_classes) or 'none'}. "
+        f"Regions: {', '.join(model.region_classes) or 'none'}. "
+        f"Validating on {validation.description}."
+    )
+
+
+def _caveats(start: Start, old: Model, validation: Validation) -> list[str]:
+    sheets = [each.sheet for each in start.sheets]
+    counts = Counter(tree.fields["class"] for sheet in sheets for tree in sheet.labels.trees)
+    familiar = old.point_classes if start.continues else ()
+    caveats = [
+        f"The class {name} has only {count} label(s), too few to learn it well."
+        for name, count in counts.items()
+        if count < _FEW_OF_A_CLASS and name not in familiar
+    ]
+    if 0 < validation.points < _FEW_HELD_OUT:
+        caveats.append("With so few points held out, the figures are rough.")
+    if start.known and {sheet.name for sheet in sheets} & {*old.provenance.get("sheets", ())}:
+        caveats.append(
+            "The old model trained on some of these sheets, which may flatter the figures."
+        )
+    return caveats
+
+
+class _Keeper:
+    """Saves the best model. A later one has learnt more, so it wins unless it is clearly worse."""
+
+    def __init__(self, request: Request, start: Start, old: Model, validation: Validation) -> None:
+        self._path, self._noise, self._peak = Path(request.output), validation.noise, 0.0
+        inherited = old.provenance if request.network == "model" else {}
+        names = [each.sheet.name for each in start.sheets]
+        self._provenance = {
+            "trained": date.today().isoformat(),
+            "started_from": old.name if request.network == "model" else "scratch",
+            "dataset": Path(request.dataset).resolve().name,
+            "sheets": list(dict.fromkeys([*names, *inherited.get("sheets", ())])),
+            "seed": request.seed,
+            "validated_on": validation.description,
+        } | {name: inherited[name] for name in ("credit",) if inherited.get(name)}
+        self.best: Scored | None = None
+
+    def offer(self, scored: Scored, steps: int) -> None:
+        self._peak = max(self._peak, scored.score)
+        if scored.score < self._peak - self._noise:
+            return
+        self.best = scored
+        figures = {name: value for name, value in scored.figures.items() if value is not None}
+        provenance = self._provenance | {"steps": steps, "validation": figures}
+        save_model(replace(scored.model, name=self._path.stem, provenance=provenance), self._path)

@@ -1,0 +1,86 @@
+"""Scores models on the held-out ground, and sets their thresholds there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..evaluation.evaluate import Evaluation, evaluate
+from ..evaluation.ranking import Ranking
+from ..network.model import Model
+from ..network.torch_engine import TorchEngine
+from .holdout import Placed
+from .outcome import Figures
+
+_THRESHOLD_PRIOR = 30
+"""The threshold that a run starts with counts for as much as this many held-out labels."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    model: Model
+    score: float
+    figures: Figures
+
+
+class Validation:
+    def __init__(self, sheets: Sequence[Placed], held: Sequence[Any], symbol_px: float) -> None:
+        # Each patch is scored by itself, or the ground between them would be searched too.
+        self._patches = [
+            sheet.source.sheet.within(shapely.transform(part, sheet.source.lattice.to_map))
+            for sheet, ground in zip(sheets, held, strict=True)
+            for part in shapely.get_parts(ground)
+            if part.area > 1
+        ]
+        self.points = sum(len(patch.labels.trees) for patch in self._patches)
+        wooded = sum(
+            shapely.area(shapely.intersection(sheet.woods, ground)).sum()
+            for sheet, ground in zip(sheets, held, strict=True)
+        )
+        regions = float(wooded) / symbol_px**2
+        self._weights = self.points / (self.points + 10), regions / (regions + 200)
+        share = sum(ground.area for ground in held) / sum(sheet.checked.area for sheet in sheets)
+        self.description = f"the {share:.0%} of the checked ground that was held out"
+        if self.points:
+            self.description += f", with {self.points:,} points"
+
+    @property
+    def noise(self) -> float:
+        """A difference of score that one or two labels could make."""
+        return 0.005 + min(1 / max(self.points, 1), 0.03)
+
+    def as_it_is(self, model: Model) -> Scored:
+        return self._scored(self._evaluate(model))
+
+    def tuned(self, model: Model) -> Scored:
+        """The model with the threshold that suits the held-out ground."""
+        found = self._evaluate(model)
+        threshold = choose_threshold(found.points.overall, model.threshold)
+        return self._scored(
+            Evaluation(replace(model, threshold=threshold), threshold, found.sheets)
+        )
+
+    def _evaluate(self, model: Model) -> Evaluation:
+        return evaluate(TorchEngine(model), self._patches, by_cell=False)
+
+    def _scored(self, found: Evaluation) -> Scored:
+        tally = found.tally
+        parts = (tally.f1 + found.points.overall.ap) / 2, found.woodland.class_iou
+        score = float(np.average(parts, weights=self._weights))
+        figures = found.figures() | {
+            "errors": tally.errors if self.points else None,
+            "threshold": found.threshold if self.points else None,
+            "score": score,
+        }
+        return Scored(found.model, score, figures)
+
+
+def choose_threshold(ranking: Ranking, usual: float) -> float:
+    """Few labels move it only part of the way, since their best threshold is mostly chance."""
+    best = ranking.best_threshold(slack=0.002 + 0.5 / max(ranking.labelled, 1))
+    if best is None:
+        return usual
+    trust = ranking.labelled / (ranking.labelled + _THRESHOLD_PRIOR)
+    return round(float(np.clip(usual + trust * (best - usual), 0.1, 0.9)), 2)
