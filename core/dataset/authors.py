@@ -62,7 +62,9 @@ def _regions_text(picture: Picture) -> str:
 
 
 def read(folder: Path, feedback: Feedback) -> Incoming:
-    incoming = Incoming([], *(read_classes(folder / f) for f in (_POINT_CLASSES, _REGION_CLASSES)))
+    incoming = Incoming(
+        [], read_classes(folder / _POINT_CLASSES), read_classes(folder / _REGION_CLASSES)
+    )
     tiles = _by_name(folder / "tiles", ".tif", ".tiff", ".png", ".jpg")
     points, regions = _by_name(folder / "points", ".csv"), _by_name(folder / "regions", ".txt")
     names = sorted({*points, *regions})

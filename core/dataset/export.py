@@ -1,25 +1,24 @@
 """Adds one sheet to a dataset folder, or replaces it there, all or nothing."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import shapely
 
 from ..errors import RasterError, ScaleError
-from ..features import ADDED, Feature
 from ..feedback import SILENT, Feedback
 from ..network.model import load_model
-from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_at, lattice_for
+from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_for
 from ..raster.scan import Scan
 from ..raster.web import WebScan
 from .formats import FORMATS, SHAPEFILES
 from .labels import DatasetError, SheetLabels, area_of
 from .layout import Layout, Outgoing
 from .manifest import Entry, Manifest, read_manifest, write_manifest
-from .naming import PIECE_MARK, free_stem, next_split, own_sheet, same_sheet
-from .pixels import save_ground, source_digest
+from .naming import PIECE_MARK, free_stem, next_split, same_sheet
+from .origin import Origin, origin_of
+from .pixels import save_ground
+from .tables import with_standard_fields
 from .transaction import changing, files_in
 
 BORDER_SYMBOLS = 16
@@ -36,6 +35,12 @@ class Exported:
     replaced: bool
     sheets: int
     """In the dataset now."""
+
+    def summary(self) -> str:
+        return (
+            f"{'Replaced' if self.replaced else 'Added'} {self.name}: {self.trees:,} points and "
+            f"{self.woods:,} woods. Sheets in the dataset: {self.sheets:,}."
+        )
 
 
 def export_sheet(
@@ -55,33 +60,36 @@ def export_sheet(
     folder, layout = Path(folder), FORMATS[format]
     if symbol_size is not None and not 0 < symbol_size <= LARGEST_SYMBOL_PX:
         raise ScaleError(f"The symbol size must be above 0 and at most {LARGEST_SYMBOL_PX:,} px.")
-    labels = _on_checked_ground(scan, labels, feedback)
+    origin = origin_of(scan, labels.name, address)
+    labels = _on_checked_ground(scan, labels, origin, feedback)
     with changing(folder) as change:
         manifest = _manifest_for(folder, format)
-        if stem := own_sheet(manifest, folder, scan):
-            known = manifest.sheets[stem]
-            _refuse_one_of_many(known)
-            name, source, georeferenced = known.name, known.source, known.georeferenced
-            symbol_size = symbol_size or known.symbol_size
+        if origin.dataset == folder.resolve():
+            known: str | None = origin.name
         else:
-            name, source = labels.name or scan.name, source_digest(scan, address)
-            georeferenced = scan.georeferenced
-            stem = same_sheet(manifest, scan, name, source, labels.checked)
-        old = manifest.sheets[stem] if stem else None
-        stem = stem or free_stem(manifest, folder, layout, name)
-        symbol_size = symbol_size or (old.symbol_size if old and _is_file(scan) else None)
-        symbol = symbol_size or _usual_symbol_size(scan, georeferenced, layout)
+            known = same_sheet(manifest, scan, origin.name, origin.source, labels.checked)
+        old = manifest.sheets[known] if known else None
+        stem = known or free_stem(manifest, folder, layout, origin.name)
+        symbol_size = symbol_size or origin.symbol_size
+        if old and _is_file(scan):
+            symbol_size = symbol_size or old.symbol_size
+        symbol = symbol_size or _usual_symbol_size(scan, origin.georeferenced, layout)
 
         cutout = change.scratch / "cutout.tif"
         labels = _save_pixels(cutout, scan, labels, symbol or 0, feedback)
-        labels = _with_standard_fields(replace(labels, name=stem), scan, georeferenced)
+        labels = with_standard_fields(replace(labels, name=stem), origin.georeferenced)
         split = old.split if old else next_split(manifest)
         layout.write(Outgoing(labels, cutout, symbol, split, folder, change.staging, feedback))
 
-        files = [file for file in files_in(change.staging) if _belongs(file, stem, layout)]
-        bounds = list(labels.checked.bounds)
         manifest.sheets[stem] = Entry(
-            name, source, symbol_size, georeferenced, bounds, split, files, list(labels.unlabelled)
+            name=old.name if old else origin.name,
+            source=origin.source,
+            symbol_size=symbol_size,
+            georeferenced=origin.georeferenced,
+            bounds=list(labels.checked.bounds),
+            split=split,
+            files=[file for file in files_in(change.staging) if _belongs(file, stem, layout)],
+            unlabelled=list(labels.unlabelled),
         )
         write_manifest(change.staging, manifest)
         feedback.check()
@@ -94,10 +102,14 @@ def _is_file(scan: Scan) -> bool:
     return not isinstance(scan, WebScan)
 
 
-def _on_checked_ground(scan: Scan, labels: SheetLabels, feedback: Feedback) -> SheetLabels:
+def _on_checked_ground(
+    scan: Scan, labels: SheetLabels, origin: Origin, feedback: Feedback
+) -> SheetLabels:
     if labels.checked is None and not _is_file(scan):
         raise DatasetError(f"{scan.name} is a web map, with no edge. Say what ground is checked.")
     labels = labels.tidied().in_crs(scan.crs).tidied()
+    if labels.checked is None:
+        labels = replace(labels, checked=origin.checked)
     if labels.checked is not None and labels.checked.is_empty:
         raise DatasetError(f"No ground of {scan.name} is checked, so there is nothing to export.")
     on_sheet = replace(labels, checked=None).within(scan.footprint())
@@ -122,14 +134,6 @@ def _manifest_for(folder: Path, format: str) -> Manifest:
             "Choose that format, or another folder."
         )
     return manifest
-
-
-def _refuse_one_of_many(entry: Entry) -> None:
-    if any(PIECE_MARK in file for file in entry.files):
-        raise DatasetError(
-            f"This is one of several pictures of {entry.name}, and exporting it here would drop "
-            "the others. Export from the original map, or to another folder."
-        )
 
 
 def _usual_symbol_size(scan: Scan, georeferenced: bool, layout: Layout) -> float | None:
@@ -172,27 +176,6 @@ def _save_pixels(
         "points. Export again once the server delivers it."
     )
     return kept
-
-
-def _with_standard_fields(labels: SheetLabels, scan: Scan, georeferenced: bool) -> SheetLabels:
-    """A label that states no status or confidence is taken to be a person's."""
-
-    def standard(feature: Feature, **more: Any) -> Feature:
-        confidence = feature.fields.get("confidence")
-        known = isinstance(confidence, int | float) and math.isfinite(confidence)
-        fields = {
-            "class": feature.fields["class"],
-            "confidence": float(confidence) if known else 1.0,  # type: ignore[arg-type]
-            "status": str(feature.fields.get("status") or ADDED),
-        }
-        return Feature(feature.geometry, fields | more)
-
-    lattice = replace(lattice_at(scan), georeferenced=georeferenced)
-    woodland = [
-        standard(wood, area_ha=lattice.hectares(lattice.place(wood.geometry)))
-        for wood in labels.woodland
-    ]
-    return replace(labels, trees=list(map(standard, labels.trees)), woodland=woodland)
 
 
 def _belongs(file: str, stem: str, layout: Layout) -> bool:

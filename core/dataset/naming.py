@@ -21,15 +21,6 @@ _MOST_BYTES = 100
 _SPLITS = ("train", "train", "val", "train", "test", *["train"] * 5)
 
 
-def own_sheet(manifest: Manifest, folder: Path, scan: Scan) -> str | None:
-    """The sheet whose exported picture the scan is, as after importing the dataset."""
-    path = Path(getattr(scan, "path", "")).resolve()
-    if not path.is_relative_to(folder.resolve()):
-        return None
-    name = path.relative_to(folder.resolve()).as_posix()
-    return next((stem for stem, entry in manifest.sheets.items() if name in entry.files), None)
-
-
 def same_sheet(manifest: Manifest, scan: Scan, name: str, source: str, checked: Any) -> str | None:
     """A web map has no sheets, so there it takes the same ground as well as the same map."""
     for stem, entry in manifest.sheets.items():

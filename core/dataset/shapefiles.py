@@ -59,7 +59,7 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
 
 def _read_sheet(folder: Path, name: str) -> tuple[SheetLabels, FileScan | None]:
     picture = next(filter(Path.is_file, (folder / (name + end) for end in _PICTURES)), None)
-    scan = picture and FileScan(picture)
+    scan = FileScan(picture) if picture else None
     paths = {role: folder / f"{name}_{role}.shp" for role in _ROLES}
     layers = {role: _read_layer(path, role) for role, path in paths.items() if path.is_file()}
     # Each file has its own .prj, which someone may have changed.

@@ -1,0 +1,109 @@
+"""yolso:importdataset"""
+
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFillSymbol,
+    QgsProcessingContext,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterString,
+    QgsProcessingUtils,
+    QgsSingleSymbolRenderer,
+)
+
+from ..core.dataset.labels import DatasetError
+from ..core.dataset.reader import open_dataset
+from ..core.dataset.sheets import Sheet
+from ..core.dataset.tables import label_tables
+from ..core.feedback import Feedback
+from .base import Algorithm, Parameters
+from .map_source import crs_text
+from .outputs import Outputs, when_loaded
+
+INPUT, SHEET, CRS = "INPUT", "SHEET", "CRS"
+LAYERS = TREES, WOODLAND, CHECKED = "TREES", "WOODLAND", "CHECKED"
+MOST_PICTURES = 12
+
+
+class ImportDataset(Algorithm):
+    """Reads a dataset folder back into layers: per-sheet shapefiles, the YOLSO authors' layout,
+    Pascal VOC or COCO. The field named sheet says where each feature came from. If there are
+    at most twelve pictures, they are loaded too.
+
+    In the authors' layout, repeated rows are dropped and counted. Without its tiles, eastings and
+    northings place the points, and the grid square in each tile's name places the regions.
+    """
+
+    NAME, TITLE = "importdataset", "Import a dataset as layers"
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        kinds = Qgis.ProcessingSourceType
+        folder = Qgis.ProcessingFileParameterBehavior.Folder
+        self.add(QgsProcessingParameterFile(INPUT, "Dataset folder", folder))
+        self.add(
+            QgsProcessingParameterString(SHEET, "Only this sheet", optional=True),
+            "A sheet's name, as in its file names. Leave empty for all.",
+        )
+        self.add(
+            QgsProcessingParameterCrs(CRS, "CRS of the layers", optional=True),
+            "Leave empty for the first sheet's. Labels that have no CRS are taken to be in it.",
+            advanced=True,
+        )
+        self.add(QgsProcessingParameterFeatureSink(TREES, "Trees", kinds.VectorPoint))
+        self.add(QgsProcessingParameterFeatureSink(WOODLAND, "Woodland", kinds.VectorPolygon))
+        self.add(
+            QgsProcessingParameterFeatureSink(
+                CHECKED, "Checked ground", kinds.VectorPolygon, optional=True
+            )
+        )
+        self.addOutput(QgsProcessingOutputNumber("SHEETS", "Sheets read"))
+        self.addOutput(QgsProcessingOutputNumber("DUPLICATES", "Repeated rows dropped"))
+
+    def job(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
+    ) -> Parameters:
+        outputs = Outputs(self, parameters, context, LAYERS)
+        dataset = open_dataset(self.parameterAsFile(parameters, INPUT, context), feedback)
+        sheets = _chosen(dataset.sheets, self.parameterAsString(parameters, SHEET, context))
+        tables, crs = label_tables(sheets, crs_text(self.parameterAsCrs(parameters, CRS, context)))
+        if sheets[1:] and (plain := sum(not sheet.georeferenced for sheet in sheets)):
+            feedback.warn(
+                f"{plain:,} sheets are not georeferenced, so their labels lie on top of each "
+                "other. Filter the layers by the field sheet, or import one sheet at a time."
+            )
+        results = outputs.write(
+            dict(zip(LAYERS, tables, strict=True)), QgsCoordinateReferenceSystem(crs)
+        )
+        trees, woods = (len(list(table.features)) for table in tables[:2])
+        feedback.info(f"Read {trees:,} points and {woods:,} woods from {len(sheets):,} sheets.")
+
+        title = dataset.folder.resolve().name if sheets[1:] else sheets[0].name
+        outputs.present(TREES, f"Trees ({title})", "trees", dataset.point_classes)
+        outputs.present(WOODLAND, f"Woodland ({title})", "woodland", dataset.region_classes)
+        if CHECKED in results:
+            when_loaded(context, results[CHECKED], f"Checked ({title})", "checked", _outline)
+        project = getattr(parameters.get(TREES), "destinationProject", None)
+        pictured = [sheet for sheet in sheets if sheet.image]
+        for sheet in pictured if project and len(pictured) <= MOST_PICTURES else ():
+            hint = QgsProcessingUtils.LayerHint.Raster
+            details = QgsProcessingContext.LayerDetails(sheet.name, project, "", hint)
+            details.forceName, details.layerSortKey = True, -1
+            context.addLayerToLoadOnCompletion(str(sheet.image), details)
+        return results | {"SHEETS": len(sheets), "DUPLICATES": dataset.duplicates}
+
+
+def _chosen(sheets: list[Sheet], name: str) -> list[Sheet]:
+    if chosen := [sheet for sheet in sheets if name in ("", sheet.name)]:
+        return chosen
+    some = ", ".join(sheet.name for sheet in sheets[:5])
+    raise DatasetError(f"The dataset has no sheet {name}. Its first sheets are {some}.")
+
+
+def _outline(layer: Any) -> None:
+    look = {"style": "no", "outline_color": "#0072b2", "outline_style": "dash"}
+    layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(look)))

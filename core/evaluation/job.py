@@ -1,0 +1,33 @@
+"""From a dataset folder to a report: what the toolbox and the command line both run."""
+
+from pathlib import Path
+
+from ..dataset.reader import open_dataset
+from ..feedback import SILENT, Feedback
+from ..files import check_writable
+from ..network.engine import Engine
+from .cautions import cautions
+from .evaluate import Evaluation, evaluate
+from .report import TITLES, write_report
+
+
+def evaluate_dataset(
+    folder: Path,
+    engine: Engine,
+    report: Path | None,
+    threshold: float | None = None,
+    symbol_size: float | None = None,
+    feedback: Feedback = SILENT,
+) -> Evaluation:
+    if report:
+        check_writable(report)
+    dataset = open_dataset(folder, feedback)
+    evaluation = evaluate(engine, dataset.sheets, feedback, threshold, symbol_size)
+    if report:
+        write_report(report, evaluation, folder.resolve().name, dataset.notes, feedback)
+    for caution in cautions(evaluation):
+        feedback.warn(caution)
+    for name, value in evaluation.figures().items():
+        if value is not None:
+            feedback.info(f"{TITLES[name]}: {value:.3f}")
+    return evaluation
