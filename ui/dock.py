@@ -19,6 +19,7 @@ from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 from ..core.detection.detect import Options
 from ..core.features import Feature
 from ..core.feedback import Feedback
+from ..core.network.model import Model
 from .jobs import Job
 from .review.desk import Desk
 from .review.items import Item
@@ -60,7 +61,9 @@ class Dock(QgsDockWidget):
         self._pages = [self.detect_step, self.review_step, self.export_step]
         self._pages += [make(self) for make in _panel_makers()]
         for page in self._pages:
-            self.tabs.addTab(page if page is self.review_step else scrolling(page), page.windowTitle())
+            self.tabs.addTab(
+                page if page is self.review_step else scrolling(page), page.windowTitle()
+            )
 
         body = QWidget()
         layout = QVBoxLayout(body)
@@ -70,6 +73,8 @@ class Dock(QgsDockWidget):
         layout.addWidget(self.tabs)
         self.setWidget(body)
         self.desk.start()
+        if self.desk.review:
+            self.show_page(self.review_step)
 
     def raster(self) -> QgsRasterLayer | None:
         """The chosen map. Give it to `algorithms.map_source.MapSource` to read it in a job."""
@@ -85,6 +90,10 @@ class Dock(QgsDockWidget):
     def model_path(self) -> str:
         """For `load_model`."""
         return self.detect_step.model_path()
+
+    def model(self) -> Model:
+        """The chosen model, read once. Raises a `ModelError` if it is unusable."""
+        return self.detect_step.model()
 
     def set_model_path(self, path: Path | str) -> None:
         self.detect_step.set_model_path(path)

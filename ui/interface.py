@@ -1,24 +1,70 @@
-"""What the plugin adds to the QGIS window."""
+"""What the plugin adds to the QGIS window. The dock is not imported until it is wanted."""
 
+from pathlib import Path
 from typing import Any
 
+from qgis.core import QgsApplication, QgsSettings
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
 from .icons import plugin_icon
 
 MENU = "&YOLSO"
+_WAS_OPEN = "yolso/dock_open"
 
 
 class Interface:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
+        self.dock: Any = None
+        self.toggle = QAction(plugin_icon(), "YOLSO Panel", iface.mainWindow())
+        self.toggle.setObjectName("YolsoPanel")
+        self.toggle.setToolTip("YOLSO: detect, review and export trees and woodland")
+        self.toggle.setCheckable(True)
+        self.toggle.triggered.connect(self.show_dock)
         self.detect = QAction(plugin_icon(), "Detect Trees and Woodland…", iface.mainWindow())
         self.detect.triggered.connect(_open_detect_dialog)
-        iface.addPluginToRasterMenu(MENU, self.detect)
+        iface.addToolBarIcon(self.toggle)
+        for action in (self.toggle, self.detect):
+            iface.addPluginToRasterMenu(MENU, action)
+        self._restore = QTimer(singleShot=True, timeout=self.show_dock)  # type: ignore[call-overload]
+        if QgsSettings().value(_WAS_OPEN, False, bool) or _has_edits_to_recover():
+            self._restore.start(0)
+
+    def show_dock(self, shown: bool = True) -> None:
+        if self.dock is None:
+            from .dock import Dock
+
+            self.dock = Dock(self._iface)
+            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+            self.dock.openedStateChanged.connect(self._opened)
+        self.dock.setUserVisible(shown)
+        self._opened(shown)
 
     def remove(self) -> None:
-        self._iface.removePluginRasterMenu(MENU, self.detect)
-        self.detect.deleteLater()
+        self._restore.stop()
+        if self.dock is not None:
+            self.dock.openedStateChanged.disconnect(self._opened)
+            self.dock.shut_down()
+            self._iface.removeDockWidget(self.dock)
+            self.dock.deleteLater()
+            self.dock = None
+        self._iface.removeToolBarIcon(self.toggle)
+        for action in (self.toggle, self.detect):
+            self._iface.removePluginRasterMenu(MENU, action)
+            action.deleteLater()
+
+    def _opened(self, is_open: bool) -> None:
+        self.toggle.setChecked(is_open)
+        QgsSettings().setValue(_WAS_OPEN, is_open)
+
+
+def recovery_folder() -> Path:
+    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "yolso" / "recovery"
+
+
+def _has_edits_to_recover() -> bool:
+    return any(recovery_folder().glob("*.journal"))
 
 
 def _open_detect_dialog() -> None:

@@ -1,6 +1,7 @@
 """One reviewed thing, as panels see it."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 
 class Item(NamedTuple):
@@ -13,3 +14,7 @@ class Item(NamedTuple):
     confidence: float
     """NaN for one that no model found."""
     status: str
+
+    def fields(self) -> dict[str, Any]:
+        confidence = None if math.isnan(self.confidence) else self.confidence
+        return {"class": self.kind or None, "confidence": confidence, "status": self.status}

@@ -1,0 +1,155 @@
+"""Runs a script in the real QGIS application, without a screen, and drives the dock as a user.
+
+The tests of the dock and the manual's pictures both use this.
+"""
+
+import os
+import shutil
+import subprocess  # nosec B404
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsPointXY, QgsRectangle
+from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from qgis.PyQt.QtGui import QMouseEvent
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication
+
+ROOT = Path(__file__).resolve().parents[1]
+_LEFT, _PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+_OFFLINE = "[core]\nhttpsfeedqgisorg\\disabled=true\n[qgis]\ncheckVersion=false\n"
+"""Settings without the news feed and the version check."""
+_STARTER = """
+import runpy, sys
+sys.path.insert(0, {plugins!r})
+from yolso.tools.in_qgis import start
+start(lambda user: runpy.run_path({script!r}, run_name="in_qgis")[{function!r}](user, {folder!r}))
+"""
+
+
+def run_in_qgis(script: Path, function: str, folder: Path) -> "subprocess.CompletedProcess[str]":
+    """Call `function(user, folder)` of a script, in a QGIS whose profile is in `folder`."""
+    plugins, starter = folder / "plugins", folder / "starter.py"
+    if not plugins.exists():
+        plugins.mkdir()
+        (plugins / "yolso").symlink_to(ROOT)
+    names = {"plugins": plugins, "script": script, "function": function, "folder": folder}
+    starter.write_text(_STARTER.format(**{name: str(value) for name, value in names.items()}))
+    settings = folder / "settings.ini"
+    settings.write_text(_OFFLINE)
+    command = [shutil.which("qgis") or "qgis", "--nologo", "--noversioncheck", "--noplugins"]
+    command += ["--profiles-path", str(folder), "--globalsettingsfile", str(settings), "--code", str(starter)]
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "QGIS_PLUGINPATH": str(plugins)}
+    environment.pop("QGIS_CUSTOM_CONFIG_PATH", None)
+    # QGIS asks only that DISPLAY exists. Left empty, it names no screen.
+    environment |= {"DISPLAY": "", "QT_QPA_OFFSCREEN_NO_GLX": "1"}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)  # nosec B603
+
+
+def start(script: Callable[["User"], None]) -> None:
+    """Inside QGIS. Any exception, even one in a slot, ends it with a failure."""
+    from qgis import utils
+
+    def fail(*error: Any) -> None:
+        traceback.print_exception(*error, file=sys.__stderr__)
+        os._exit(1)
+
+    def run() -> None:
+        sys.excepthook, sys.stdout = fail, sys.__stdout__
+        utils.updateAvailablePlugins()
+        for name in ("processing", "yolso"):
+            if not (utils.loadPlugin(name) and utils.startPlugin(name)):
+                raise RuntimeError(f"The plugin {name} did not start.")
+        utils.iface.mainWindow().resize(1280, 800)
+        utils.iface.mainWindow().activateWindow()
+        interface = utils.plugins["yolso"].interface
+        interface.show_dock()
+        script(User(interface.dock))
+        sys.stdout.flush()
+        os._exit(0)
+
+    QTimer.singleShot(0, run)
+
+
+class User:
+    """Places are (x, y) in the canvas's CRS."""
+
+    def __init__(self, dock: Any) -> None:
+        self.dock, self.iface, self.canvas = dock, dock.iface, dock.iface.mapCanvas()
+        self.page, self.gallery = dock.review_step, dock.review_step.gallery
+
+    @property
+    def review(self) -> Any:
+        return self.dock.desk.review
+
+    def wait_for(self, condition: Callable[[], Any], seconds: float = 60) -> None:
+        deadline = time.monotonic() + seconds
+        QApplication.processEvents()
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError("The dock did not get there.")
+            QApplication.processEvents()
+            time.sleep(0.002)
+
+    def settle(self) -> None:
+        """Until the map and the thumbnails are drawn."""
+        for _ in range(3):
+            QTest.qWait(30)  # type: ignore[call-arg, arg-type]
+            self.wait_for(lambda: self.gallery.thumbnails.is_idle() and not self.canvas.isDrawing())
+
+    def push(self, button: Any) -> None:
+        if not button.isEnabled():
+            raise RuntimeError(f"{button.text()} is disabled.")
+        QTest.mouseClick(button, _LEFT)  # type: ignore[call-overload]
+
+    def detect(self, in_view: bool = False) -> None:
+        step = self.dock.detect_step
+        self.dock.show_page(step)
+        self.push(step.in_view if in_view else step.whole)
+        self.wait_for(lambda: step.running.job is None)
+
+    def export(self) -> None:
+        step = self.dock.export_step
+        self.dock.show_page(step)
+        self.push(step.export)
+        self.wait_for(lambda: step.running.job is None)
+
+    def press(self, key: Any, modifiers: Any = _PLAIN, on: Any = None) -> None:
+        widget = self.gallery if on is None else on
+        widget.setFocus()
+        QTest.keyClick(widget, key, modifiers)  # type: ignore[call-overload]
+
+    def pick(self, position: int, modifiers: Any = _PLAIN) -> None:
+        index = self.gallery.model().index(position)
+        self.gallery.scrollTo(index)
+        QTest.mouseClick(self.gallery.viewport(), _LEFT, modifiers, self.gallery.visualRect(index).center())  # type: ignore[call-overload]
+
+    def look_at(self, xy: Any, width: float) -> None:
+        self.canvas.setExtent(QgsRectangle.fromCenterAndSize(QgsPointXY(*xy), width, width))
+        self.canvas.refresh()
+
+    def click(self, xy: Any, button: Any = _LEFT, modifiers: Any = _PLAIN) -> None:
+        self._move(xy, Qt.MouseButton.NoButton)
+        QTest.mouseClick(self.canvas.viewport(), button, modifiers, self._pixel(xy))  # type: ignore[call-overload]
+
+    def drag(self, start: Any, end: Any, modifiers: Any = _PLAIN) -> None:
+        QTest.mousePress(self.canvas.viewport(), _LEFT, modifiers, self._pixel(start))  # type: ignore[call-overload]
+        self._move(end, _LEFT)
+        QTest.mouseRelease(self.canvas.viewport(), _LEFT, modifiers, self._pixel(end))  # type: ignore[call-overload]
+
+    def draw(self, corners: Any) -> None:
+        for corner in corners:
+            self.click(corner)
+        self.click(corners[-1], Qt.MouseButton.RightButton)
+
+    def _move(self, xy: Any, held: Any) -> None:
+        event = QMouseEvent(QEvent.Type.MouseMove, QPointF(self._pixel(xy)), Qt.MouseButton.NoButton, held, _PLAIN)
+        QApplication.sendEvent(self.canvas.viewport(), event)
+
+    def _pixel(self, xy: Any) -> QPoint:
+        place = self.canvas.getCoordinateTransform().transform(QgsPointXY(*xy))
+        return QPoint(round(place.x()), round(place.y()))

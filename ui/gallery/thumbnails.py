@@ -1,0 +1,105 @@
+"""Cuts thumbnails from the map in the background, those on the screen first."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import shapely
+from qgis.PyQt.QtCore import QObject, QPointF, pyqtSignal
+from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
+
+from ...algorithms.geometry import to_shapely
+from ...core.arrays import Bytes
+from ...core.errors import YolsoError
+from ...core.review.view import View, thumbnail
+from ..reader import Reader
+from ..review.catalogue import Catalogue
+from ..review.desk import Desk
+
+POINT_SYMBOLS, WOOD_SYMBOLS = 2.2, 7
+"""How many symbols wide a thumbnail is."""
+_SIDE = 144
+_KEPT = 800
+
+Key = tuple[float, float, float]
+
+
+class Thumbnails(QObject):
+    arrived = pyqtSignal()
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self._reader = desk, Reader()
+        self._view: View | None = None
+        self._kept: OrderedDict[Key, QPixmap | str] = OrderedDict()
+        self._wanted: list[tuple[Key, Any]] = []
+        self._waiting = False
+        desk.switched.connect(self._forget)
+
+    def get(self, catalogue: Catalogue, row: int) -> QPixmap | str | None:
+        """The picture, or why there is none, or None while it is on its way."""
+        if (key := _key(catalogue, row)) in self._kept:
+            self._kept.move_to_end(key)
+        return self._kept.get(key)
+
+    def want(self, catalogue: Catalogue, rows: Sequence[int]) -> None:
+        """In place of whatever was wanted before, which has scrolled away."""
+        keys = {_key(catalogue, row): row for row in reversed(rows)}
+        self._wanted = [(k, catalogue.shape(row)) for k, row in keys.items() if k not in self._kept]
+        self._ask()
+
+    def is_idle(self) -> bool:
+        return not (self._waiting or self._wanted)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _ask(self) -> None:
+        while self._wanted and not self._waiting:
+            key, shape = self._wanted.pop()
+            if key in self._kept:
+                continue
+            feedback = self._reader.feedback
+            try:
+                view = self._view = self._view or self._desk.view(feedback)
+            except YolsoError as error:
+                self._keep(key, str(error))
+                continue
+            self._waiting, across = True, WOOD_SYMBOLS if key[2] else POINT_SYMBOLS
+            work = partial(thumbnail, view, to_shapely(shape), across, _SIDE, feedback)
+            self._reader.ask(work, partial(self._take, key), partial(self._take, key))
+
+    def _take(self, key: Key, cut: tuple[Bytes, Any] | str) -> None:
+        self._waiting = False
+        self._keep(key, cut if isinstance(cut, str) else _pixmap(*cut))
+        self._ask()
+
+    def _keep(self, key: Key, picture: QPixmap | str) -> None:
+        self._kept[key] = picture
+        if len(self._kept) > _KEPT:
+            self._kept.popitem(last=False)
+        self.arrived.emit()
+
+    def _forget(self) -> None:
+        self._reader.restart()
+        self._view, self._wanted, self._waiting = None, [], False
+        self._kept.clear()
+
+
+def _key(catalogue: Catalogue, row: int) -> Key:
+    area = 0 if catalogue.is_points else catalogue.shape(row).area()
+    return catalogue.table["x"][row], catalogue.table["y"][row], area
+
+
+def _pixmap(picture: Bytes, shape: Any) -> QPixmap:
+    pixels = picture.tobytes()
+    image = QImage(pixels, _SIDE, _SIDE, 3 * _SIDE, QImage.Format.Format_RGB888)
+    pixmap = QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_RGB32))
+    painter = QPainter(pixmap)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(QColor("#e69f00"), 3))
+    for ring in shapely.get_rings(shapely.get_parts(shape)):
+        painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in ring.coords]))
+    painter.end()
+    return pixmap

@@ -1,0 +1,124 @@
+"""Paints one thumbnail with its class, confidence and status."""
+
+import math
+
+from qgis.PyQt.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from qgis.PyQt.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QPainter,
+    QPalette,
+    QPen,
+    QPixmap,
+    QPolygonF,
+)
+
+from ...core.features import ACCEPTED, ADDED, CANDIDATE, REJECTED
+from ..review.items import Item
+from .thumbnails import POINT_SYMBOLS
+
+PADDING = 4
+_GREEN, _RED, _INK = QColor("#1a7f37"), QColor("#d7191c"), QColor("#222222")
+_BADGES = {
+    ACCEPTED: (_GREEN, [[(-4, 0), (-1, 3), (4, -3)]]),
+    ADDED: (_GREEN, [[(-4, 0), (4, 0)], [(0, -4), (0, 4)]]),
+    REJECTED: (_RED, [[(-3, -3), (3, 3)], [(-3, 3), (3, -3)]]),
+}
+
+
+def caption_font(font: QFont) -> QFont:
+    smaller = QFont(font)
+    if font.pointSizeF() > 0:
+        smaller.setPointSizeF(font.pointSizeF() * 0.88)
+    return smaller
+
+
+def paint_tile(
+    painter: QPainter,
+    cell: QRect,
+    item: Item,
+    picture: QPixmap | str | None,
+    colour: QColor,
+    is_point: bool,
+    selected: bool,
+    palette: QPalette,
+) -> None:
+    painter.setRenderHints(
+        QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+    )
+    if selected:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(palette.color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight))
+        painter.drawRoundedRect(QRectF(cell).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+    side = cell.width() - 2 * PADDING
+    frame = QRect(cell.left() + PADDING, cell.top() + PADDING, side, side)
+    _paint_picture(painter, frame, picture, item.status == REJECTED)
+    if is_point and isinstance(picture, QPixmap):
+        _paint_brackets(painter, QRectF(frame), colour)
+    if not math.isnan(item.confidence) and item.status != ADDED:
+        _paint_confidence(painter, frame, item)
+    if item.status in _BADGES:
+        _paint_badge(painter, QPointF(frame.right() - 9, frame.top() + 10), item.status)
+
+    line = QRect(frame.left(), frame.bottom() + 2, side, cell.bottom() - frame.bottom() - 3)
+    painter.setPen(QPen(QColor("white"), 1) if selected else Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawEllipse(QPointF(line.left() + 5, QRectF(line).center().y()), 4, 4)
+    role = QPalette.ColorRole.HighlightedText if selected else QPalette.ColorRole.Text
+    painter.setPen(palette.color(QPalette.ColorGroup.Active, role))
+    line.setLeft(line.left() + 13)
+    name = painter.fontMetrics().elidedText(
+        item.kind or "no class", Qt.TextElideMode.ElideRight, line.width()
+    )
+    painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, name)
+
+
+def _paint_picture(
+    painter: QPainter, frame: QRect, picture: QPixmap | str | None, faded: bool
+) -> None:
+    if isinstance(picture, QPixmap):
+        painter.drawPixmap(frame, picture)
+        if faded:
+            painter.fillRect(frame, QColor(255, 255, 255, 130))
+    else:
+        painter.fillRect(frame, QColor("#e4e4e4"))
+        painter.setPen(_INK)
+        painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, "not read" if picture else "")
+    painter.setPen(QColor(128, 128, 128, 110))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRect(QRectF(frame).adjusted(0.5, 0.5, -0.5, -0.5))
+
+
+def _paint_brackets(painter: QPainter, frame: QRectF, colour: QColor) -> None:
+    """Corners only, which say which symbol is meant and hide none of it."""
+    half, centre = 0.58 * frame.width() / POINT_SYMBOLS, frame.center()
+    painter.setPen(QPen(colour, 1.6))
+    for across in (-half, half):
+        for down in (-half, half):
+            corner = centre + QPointF(across, down)
+            painter.drawLine(QLineF(corner, corner - QPointF(across / 3, 0)))
+            painter.drawLine(QLineF(corner, corner - QPointF(0, down / 3)))
+
+
+def _paint_confidence(painter: QPainter, frame: QRect, item: Item) -> None:
+    missed = item.status == CANDIDATE
+    text = f"{item.confidence:.0%}" + (" near miss" if missed else "")
+    metrics = QFontMetrics(painter.font())
+    label = QRect(
+        0, 0, min(metrics.horizontalAdvance(text) + 6, frame.width() - 2), metrics.height()
+    )
+    label.moveBottomLeft(frame.adjusted(1, 0, 0, -1).bottomLeft())
+    painter.fillRect(label, QColor(255, 226, 160, 235) if missed else QColor(235, 235, 235, 225))
+    painter.setPen(_INK)
+    painter.drawText(label, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _paint_badge(painter: QPainter, centre: QPointF, status: str) -> None:
+    colour, strokes = _BADGES[status]
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawEllipse(centre, 8, 8)
+    painter.setPen(QPen(QColor("white"), 1.8, cap=Qt.PenCapStyle.RoundCap))
+    for stroke in strokes:
+        painter.drawPolyline(QPolygonF([centre + QPointF(x, y) for x, y in stroke]))

@@ -1,0 +1,208 @@
+"""The features of a few layers as columns, kept in step with their edits.
+
+The gallery filters and sorts these, which is what keeps it quick on 100,000 trees.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from qgis.core import (
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsPointXY,
+    QgsRectangle,
+    QgsVectorLayer,
+)
+
+from ...core.arrays import Ints, Mask
+from ...core.features import ADDED, CANDIDATE, CANDIDATE_STATUSES, REJECTED, TREE_STATUSES
+from .connections import Connections
+from .items import Item
+from .pacing import paced
+from .reading import read_columns
+from .results import CANDIDATES, POINTS, REJECTED_WOODS
+
+STATUSES = (*TREE_STATUSES, *CANDIDATE_STATUSES)
+_GONE = len(STATUSES)
+_UNSTATED = {CANDIDATES: CANDIDATE, REJECTED_WOODS: REJECTED}
+_COLUMNS = [
+    *(("fid", "i8"), ("role", "i1"), ("status", "i1"), ("kind", "i4")),
+    *(("x", "f8"), ("y", "f8"), ("confidence", "f8")),
+]
+
+
+class Change(NamedTuple):
+    role: str
+    fid: int
+    row: int
+    before: Item | None
+    shape_before: QgsGeometry | None
+    feature: QgsFeature | None
+    """As it is now, or None if it was deleted."""
+
+
+class Catalogue:
+    """A feature keeps its row through edits and undoing. `roles[0]` holds what counts."""
+
+    def __init__(self, roles: Sequence[str], classes: Sequence[str] = ()) -> None:
+        self.roles, self.is_points = tuple(roles), tuple(roles) == POINTS
+        self.classes = list(classes)
+        self.layers: dict[str, QgsVectorLayer] = {}
+        self.table = np.empty(0, _COLUMNS)
+        self._rows: dict[str, dict[int, int]] = {role: {} for role in roles}
+        self._dirty: dict[str, set[int]] = {role: set() for role in roles}
+        self._shapes: dict[int, QgsGeometry] = {}
+        self._connections = Connections()
+
+    def load(self, role: str, layer: QgsVectorLayer, within: QgsRectangle | None) -> None:
+        """Read a layer, or read it again."""
+        if role not in self.layers:
+            for signal in (
+                "featureAdded",
+                "featureDeleted",
+                "geometryChanged",
+                "attributeValueChanged",
+            ):
+                self._connections.add(getattr(layer, signal), partial(self._touch, role))
+        self.layers[role] = layer
+        self._dirty[role].clear()
+        self.table["status"][self.table["role"] == self.roles.index(role)] = _GONE
+        columns = read_columns(layer, within, self.is_points)
+        rows = self._append(role, columns.fids)
+        self._rows[role] = dict(zip(columns.fids, rows, strict=True))
+        block = self.table[rows.start :]
+        block["x"], block["y"], block["confidence"] = columns.x, columns.y, columns.confidence
+        kinds = {name: self._kind(name) for name in sorted(set(columns.classes), key=str)}
+        statuses = {name: self._status(role, name) for name in set(columns.statuses)}
+        block["kind"] = list(map(kinds.get, columns.classes))
+        block["status"] = list(map(statuses.get, columns.statuses))
+        self._shapes.update(zip(rows, columns.shapes, strict=False))
+
+    def renumber(self, role: str, fids: Sequence[int]) -> None:
+        """The layer was copied, and `fids` became 1, 2, 3 and so on."""
+        old = self._rows[role]
+        self._rows[role] = {new: old[fid] for new, fid in enumerate(fids, 1) if fid in old}
+        self.table["fid"][list(self._rows[role].values())] = list(self._rows[role])
+
+    def take_changes(self) -> list[Change]:
+        """Catch up with the layers."""
+        changes: list[Change] = []
+        for role, layer in self.layers.items():
+            fids, self._dirty[role] = sorted(self._dirty[role], key=abs), set()
+            if not fids:
+                continue
+            unknown = [fid for fid in fids if fid not in self._rows[role]]
+            self._rows[role].update(zip(unknown, self._append(role, unknown), strict=True))
+            # One that lies outside the sheet in hand was never read.
+            for feature in _features(layer.dataProvider(), [fid for fid in unknown if fid >= 0]):
+                self._store(role, feature.id(), feature)
+            now = {f.id(): f for f in paced(_features(layer, fids), len(fids)) if f.hasGeometry()}
+            for fid in paced(fids):
+                row = self._rows[role][fid]
+                known = self.holds(row)
+                before = (self.item(row), self.shape(row)) if known else (None, None)
+                self._store(role, fid, now.get(fid))
+                if known or fid in now:
+                    changes.append(Change(role, fid, row, *before, now.get(fid)))
+        return changes
+
+    def having(self, statuses: Iterable[str] = STATUSES) -> Mask:
+        wanted = np.zeros(_GONE + 1, bool)
+        wanted[[STATUSES.index(status) for status in statuses]] = True
+        return wanted[self.table["status"]]
+
+    def item(self, row: int) -> Item:
+        return item_from(self.table[row].item(), self.classes)
+
+    def holds(self, row: int) -> bool:
+        return bool(self.table["status"][row] != _GONE)
+
+    def shape(self, row: int) -> QgsGeometry:
+        if self.is_points:
+            return QgsGeometry.fromPointXY(QgsPointXY(self.table["x"][row], self.table["y"][row]))
+        return QgsGeometry(self._shapes[row])
+
+    def place(self, row: int) -> tuple[QgsVectorLayer, int]:
+        return self.layers[self.roles[self.table["role"][row]]], int(self.table["fid"][row])
+
+    def selected(self) -> Ints:
+        """The rows of the features that are selected in QGIS."""
+        rows = [
+            self._rows[role].get(fid, -1)
+            for role, layer in self.layers.items()
+            for fid in layer.selectedFeatureIds()
+        ]
+        known = np.array([row for row in rows if row >= 0], int)
+        return known[self.table["status"][known] != _GONE]
+
+    def select(self, rows: Sequence[int] | Ints) -> None:
+        chosen = self.table[np.asarray(rows, int)]
+        for role, layer in self.layers.items():
+            fids = chosen["fid"][chosen["role"] == self.roles.index(role)].tolist()
+            if fids or layer.selectedFeatureCount():
+                layer.selectByIds(fids)
+
+    def nearest(
+        self, x: float, y: float, reach: float, statuses: Iterable[str] = STATUSES
+    ) -> int | None:
+        rows = np.flatnonzero((np.abs(self.table["x"] - x) <= reach) & self.having(statuses))
+        distances = np.hypot(self.table["x"][rows] - x, self.table["y"][rows] - y)
+        return int(rows[distances.argmin()]) if (distances <= reach).any() else None
+
+    def commonest_class(self) -> str:
+        kinds = self.table["kind"][self.having(TREE_STATUSES)]
+        counts = np.bincount(kinds[kinds >= 0], minlength=len(self.classes))
+        return self.classes[counts.argmax()] if self.classes else ""
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def _touch(self, role: str, fid: int, *_: Any) -> None:
+        self._dirty[role].add(fid)
+
+    def _append(self, role: str, fids: Sequence[int]) -> range:
+        block = np.zeros(len(fids), _COLUMNS)
+        block["fid"], block["role"], block["status"] = fids, self.roles.index(role), _GONE
+        if len(block):
+            # As bytes, since NumPy joins records a field at a time.
+            self.table = np.concatenate([self.table.view("u1"), block.view("u1")]).view(_COLUMNS)
+        return range(len(self.table) - len(block), len(self.table))
+
+    def _store(self, role: str, fid: int, feature: QgsFeature | None) -> None:
+        row = self._rows[role][fid]
+        if feature is None or not feature.hasGeometry():
+            self.table["status"][row] = _GONE
+            return
+        values: Mapping[str, Any] = feature.attributeMap()
+        centre, confidence = feature.geometry().boundingBox().center(), values.get("confidence")
+        self.table[row] = (
+            *(fid, self.roles.index(role), self._status(role, values.get("status"))),
+            *(self._kind(values.get("class")), centre.x(), centre.y()),
+            confidence if isinstance(confidence, int | float) else math.nan,
+        )
+        if not self.is_points:
+            self._shapes[row] = feature.geometry()
+
+    def _kind(self, name: Any) -> int:
+        if not (name and isinstance(name, str)):
+            return -1
+        if name not in self.classes:
+            self.classes.append(name)
+        return self.classes.index(name)
+
+    def _status(self, role: str, name: Any) -> int:
+        return STATUSES.index(name if name in STATUSES else _UNSTATED.get(role, ADDED))
+
+
+def item_from(values: Sequence[Any], classes: Sequence[str]) -> Item:
+    """From one row of a catalogue's table."""
+    _, _, status, kind, x, y, confidence = values
+    return Item(x, y, classes[kind] if kind >= 0 else "", confidence, STATUSES[status])
+
+
+def _features(source: Any, fids: Sequence[int]) -> Iterable[QgsFeature]:
+    return source.getFeatures(QgsFeatureRequest().setFilterFids(fids)) if fids else ()

@@ -1,0 +1,142 @@
+"""Writes every unsaved edit to disk as it is made, and brings the edits back after a crash.
+
+A line is one feature's new state. Features are found again by their place, since a file's ids
+can change, and replaying twice does no harm.
+"""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsJsonUtils,
+    QgsRectangle,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QLockFile
+
+from ...core.errors import OutputError
+from ...core.files import output_errors
+from .catalogue import Change
+from .pacing import paced
+from .writing import add_feature, delete_feature, set_fields, set_geometry
+
+VERSION = 1
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = QLockFile(f"{path}.lock")
+        self._lock.setStaleLockTime(0)
+
+    def claim(self) -> None:
+        """Another QGIS must not mistake this one's edits for the remains of a crash."""
+        with output_errors(self._path):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        if not (self._lock.isLocked() or self._lock.tryLock(0)):
+            if self._lock.error() == QLockFile.LockError.LockFailedError:
+                raise OutputError("These layers are being edited in another QGIS. Close it first.")
+            raise OutputError(f"Cannot write to {self._path.parent}.")
+
+    def release(self) -> None:
+        self._lock.unlock()
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    def record(self, changes: Sequence[Change]) -> None:
+        if changes:
+            self._append(map(_entry, paced(changes)))
+
+    def forget(self, role: str) -> None:
+        """That layer's edits were saved or discarded."""
+        if self.exists():
+            self._append([{"role": role, "forget": True}])
+
+    def clear(self) -> None:
+        with output_errors(self._path):
+            self._path.unlink(missing_ok=True)
+
+    def replay(self, layers: Mapping[str, QgsVectorLayer]) -> int:
+        """Into editable layers. Returns the number of features that were changed."""
+        entries = [entry for entry in self._net_entries() if entry["was"] or entry["wkb"]]
+        for entry in paced(entries):
+            _apply(entry, layers[entry["role"]])
+        return len(entries)
+
+    def _append(self, entries: Iterable[dict[str, Any]]) -> None:
+        line = json.dumps({"version": VERSION, "entries": list(entries)})
+        with output_errors(self._path), self._path.open("a", encoding="utf-8") as file:
+            # A whole step is one line, so a write that is cut short spoils only itself.
+            file.write(f"\n{line}")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _net_entries(self) -> list[dict[str, Any]]:
+        """For each feature, where it first was and how it last stood."""
+        net: dict[tuple[str, int], dict[str, Any]] = {}
+        with output_errors(self._path):
+            lines = self._path.read_bytes().splitlines()
+        for line in lines:
+            try:
+                step = json.loads(line)
+            except ValueError:
+                continue
+            if step["version"] > VERSION:
+                raise OutputError("A newer YOLSO left unsaved edits here. Upgrade the plugin.")
+            for entry in step["entries"]:
+                if entry.get("forget"):
+                    net = {key: kept for key, kept in net.items() if key[0] != entry["role"]}
+                else:
+                    key = entry["role"], entry["fid"]
+                    net[key] = entry | {"was": net.get(key, entry)["was"]}
+        return list(net.values())
+
+
+def _entry(change: Change) -> dict[str, Any]:
+    feature, was = change.feature, change.shape_before
+    return {
+        "role": change.role,
+        "fid": change.fid,
+        "was": None if was is None else _bounds(was),
+        "wkb": None if feature is None else bytes(feature.geometry().asWkb()).hex(),
+        "fields": None if feature is None else QgsJsonUtils.exportAttributes(feature),
+    }
+
+
+def _apply(entry: dict[str, Any], layer: QgsVectorLayer) -> None:
+    found = entry["was"] and _find(layer, entry["was"], entry["fid"])
+    if not entry["wkb"]:
+        if found:
+            delete_feature(layer, found.id())
+        return
+    shape, values = QgsGeometry(), json.loads(entry["fields"], strict=False)
+    shape.fromWkb(bytes.fromhex(entry["wkb"]))
+    if found := found or _find(layer, _bounds(shape), entry["fid"]):
+        if found.geometry().asWkb() != shape.asWkb():
+            set_geometry(layer, found.id(), shape)
+        set_fields(layer, found.id(), values)
+    else:
+        add_feature(layer, shape, values)
+
+
+def _find(layer: QgsVectorLayer, bounds: Sequence[float], likely_fid: int) -> QgsFeature | None:
+    around = QgsRectangle(*bounds).buffered(1e-6)
+    for request in (QgsFeatureRequest(likely_fid), QgsFeatureRequest(around)):
+        for feature in layer.getFeatures(request):
+            pairs = zip(_bounds(feature.geometry()), bounds, strict=True)
+            if all(math.isclose(one, other, rel_tol=1e-12) for one, other in pairs):
+                return feature
+    return None
+
+
+def _bounds(shape: QgsGeometry) -> list[float]:
+    box = shape.boundingBox()
+    return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()]

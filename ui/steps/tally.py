@@ -1,0 +1,58 @@
+"""What is done and what is left, and the keys of the classes."""
+
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.features import ACCEPTED, ADDED, CANDIDATE, DETECTED, REJECTED
+from .. import styles
+from ..review.catalogue import STATUSES, Catalogue
+from ..review.desk import Desk
+from ..review.review import Review
+from ..widgets import counted
+
+
+class Tally(NamedTuple):
+    detected: int
+    near_misses: int
+    accepted: int
+    rejected: int
+
+    @property
+    def left(self) -> int:
+        return self.detected + self.near_misses
+
+    @property
+    def done(self) -> int:
+        return self.accepted + self.rejected
+
+    def words(self, noun: str) -> str:
+        parts = [counted(self.detected + self.accepted, noun), f"{self.detected:,} to confirm"]
+        parts += [counted(self.near_misses, "near miss")] if self.near_misses else []
+        parts += [f"{self.rejected:,} rejected"] if self.rejected else []
+        return " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+
+
+def tally(desk: Desk, catalogue: Catalogue) -> Tally:
+    statuses = catalogue.table["status"][desk.in_hand(catalogue)]
+    count = dict(
+        zip(STATUSES, np.bincount(statuses, minlength=len(STATUSES)).tolist(), strict=True)
+    )
+    return Tally(count[DETECTED], count[CANDIDATE], count[ACCEPTED] + count[ADDED], count[REJECTED])
+
+
+def point_noun(review: Review) -> str:
+    """A result without kinds of woodland may be of any symbol."""
+    return "tree" if review.woods.classes else "point"
+
+
+def class_keys(classes: Sequence[str]) -> str:
+    """As HTML."""
+    return " &nbsp; ".join(
+        f'<span style="white-space: nowrap"><b>{index + 1}</b>&nbsp;'
+        f'<span style="color: {styles.class_colour(classes, name).name()}">●</span>&nbsp;'
+        f"{html.escape(name)}</span>"
+        for index, name in enumerate(classes[:9])
+    )

@@ -1,0 +1,52 @@
+"""What the dock's map tools share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qgis.gui import QgsMapCanvas, QgsMapTool
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject
+
+from ..widgets import action
+
+
+class Switch(QObject):
+    """A tool's checkable action. Switching it off returns to the tool that was in use before."""
+
+    def __init__(
+        self,
+        parent: QObject,
+        tool: QgsMapTool,
+        picture: str,
+        text: str,
+        allowed: Callable[[], bool] = lambda: True,
+    ) -> None:
+        super().__init__(parent)
+        self.tool, self._allowed = tool, allowed
+        self._canvas: QgsMapCanvas = tool.canvas()
+        self._before: Any = None
+        self.action = action(parent, picture, text, self._toggle)
+        self.action.setCheckable(True)
+        tool.setAction(self.action)
+
+    def is_on(self) -> bool:
+        return self._canvas.mapTool() is self.tool
+
+    def off(self) -> None:
+        if self.is_on():
+            self._canvas.unsetMapTool(self.tool)
+            if self._before is not None and not sip.isdeleted(self._before):
+                self._canvas.setMapTool(self._before)
+        self.action.setChecked(False)
+
+    def close(self) -> None:
+        self.off()
+        self.tool.deleteLater()
+
+    def _toggle(self) -> None:
+        if self.is_on() or not self._allowed():
+            self.off()
+            return
+        self._before = self._canvas.mapTool()
+        self._canvas.setMapTool(self.tool)
+        self._canvas.setFocus()

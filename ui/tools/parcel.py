@@ -1,0 +1,52 @@
+"""Click inside a parcel to make it a wood."""
+
+from typing import TYPE_CHECKING, Any
+
+import shapely
+from qgis.core import QgsPointXY
+from qgis.gui import QgsMapToolEmitPoint
+from qgis.PyQt.QtCore import Qt
+
+from ...algorithms.map_source import MapSource
+from ...core.detection.parcels import parcel_at
+from ...core.errors import YolsoError
+from ...core.feedback import Feedback
+from ..canvas import place_in, reprojected
+from ..review import actions
+from ..scale import open_near
+
+if TYPE_CHECKING:
+    from ..dock import Dock
+
+HINT = "Click inside a parcel. Its drawn boundary becomes the wood's outline."
+
+
+class ParcelTool(QgsMapToolEmitPoint):
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__(dock.iface.mapCanvas())
+        self._dock, self._desk = dock, dock.desk
+        self.canvasClicked.connect(self._clicked)
+
+    def _clicked(self, point: QgsPointXY, button: Qt.MouseButton) -> None:
+        if button == Qt.MouseButton.LeftButton:
+            with self._desk.reporting():
+                self._trace(point)
+
+    def _trace(self, point: QgsPointXY) -> None:
+        review, raster = self._desk.review, self._dock.raster()
+        if not (review and raster):
+            raise YolsoError("Choose the map at the top of the dock first.")
+        source, model, size = MapSource(raster), self._dock.model(), self._dock.symbol_size()
+        xy = place_in(self.canvas(), point, source.crs)
+
+        def work(feedback: Feedback) -> Any:
+            scan = open_near(source, model, size, shapely.Point(xy), feedback)
+            return parcel_at(scan, model, xy, size)
+
+        def add(outline: Any) -> None:
+            if self._desk.review is review:
+                outline = reprojected(outline, source.crs, review.result.anchor.crs())
+                changes = self._desk.act(actions.add_wood, outline) or []
+                review.woods.select([c.row for c in changes if c.before is None][:1])
+
+        self._dock.run_job("Tracing a parcel", work, add)

@@ -1,0 +1,131 @@
+"""Click to add a point, click one to select it, drag one to move it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qgis.core import QgsPointXY
+from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsVertexMarker
+from qgis.PyQt.QtCore import QPoint, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QColor, QCursor
+from qgis.PyQt.QtWidgets import QApplication
+
+from ...core.review.snap import Match
+from ..canvas import place_in
+from ..review import actions
+from ..review.catalogue import Change
+from ..review.desk import Desk
+from .snapping import Snapping
+
+_GRAB_PX = 8
+HINT = "Click to add, drag to move. Hold Ctrl to place a point exactly."
+_UNSNAPPED = "No symbol matched there, so the point is just where you put it."
+
+
+class PointTool(QgsMapTool):
+    hinted = pyqtSignal(str)
+    menu_wanted = pyqtSignal(QPoint)
+
+    def __init__(self, canvas: QgsMapCanvas, desk: Desk) -> None:
+        super().__init__(canvas)
+        self.setCursor(QCursor(Qt.CursorShape.CrossCursor))
+        self._desk, self._snapping = desk, Snapping(desk)
+        self._pressed: QPoint | None = None
+        self._held: int | None = None
+        self._marker: Any = None
+
+    def activate(self) -> None:
+        super().activate()
+        with self._desk.reporting():
+            self._snapping.prepare(self._place(self.canvas().center()))
+
+    def deactivate(self) -> None:
+        self._let_go()
+        super().deactivate()
+
+    def close(self) -> None:
+        self._snapping.close()
+
+    def canvasPressEvent(self, event: QgsMapMouseEvent) -> None:  # type: ignore[override]
+        self._let_go()
+        if self._desk.review:
+            with self._desk.reporting():
+                self._pressed, self._held = event.pixelPoint(), self._point_at(event.pixelPoint())
+
+    def canvasMoveEvent(self, event: QgsMapMouseEvent) -> None:  # type: ignore[override]
+        if self._held is not None and self._has_dragged(event):
+            if self._marker is None:
+                self._marker = QgsVertexMarker(self.canvas())
+                self._marker.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
+                self._marker.setColor(QColor("#d7191c"))
+                self._marker.setPenWidth(2)
+            self._marker.setCenter(event.mapPoint())
+
+    def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:  # type: ignore[override]
+        pressed, held, dragged = self._pressed, self._held, self._has_dragged(event)
+        self._let_go()
+        if pressed is None or not (review := self._desk.review):
+            return
+        exact = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+        if event.button() == Qt.MouseButton.RightButton:
+            if held is not None:
+                if held not in review.points.selected():
+                    review.points.select([held])
+                self.menu_wanted.emit(self.canvas().mapToGlobal(event.pixelPoint()))
+        elif event.button() != Qt.MouseButton.LeftButton:
+            return
+        elif held is not None and dragged:
+            self._put(
+                event, exact, lambda match: self._desk.act(actions.move_point, held, match.xy)
+            )
+        elif held is not None and not exact:
+            adding = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            review.points.select(list({held} ^ set(review.points.selected() if adding else ())))
+        elif not dragged:
+            self._put(event, exact, self._add)
+
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._let_go()
+
+    def _add(self, match: Match) -> list[Change] | None:
+        return self._desk.act(actions.add_point, match.xy, match.kind if match.good else "")
+
+    def _put(
+        self, event: QgsMapMouseEvent, exact: bool, edit: Callable[[Match], list[Change] | None]
+    ) -> None:
+        def finish(match: Match) -> None:
+            if (changes := edit(match)) and (review := self._desk.review):
+                row = review.points.nearest(*match.xy, review.around.symbol)
+                review.points.select([changes[0].row if row is None else row])
+            self.hinted.emit(HINT if match.good or exact else _UNSNAPPED)
+
+        with self._desk.reporting():
+            xy = self._place(event.mapPoint())
+            if exact:
+                finish(Match(xy, 0, "", False))
+            else:
+                self._snapping.snap(xy, finish)
+
+    def _point_at(self, pixel: QPoint) -> int | None:
+        (x, y), (far_x, far_y) = (
+            self._place(self.toMapCoordinates(pixel + QPoint(across, 0)))
+            for across in (0, _GRAB_PX)
+        )
+        review = self._desk.review
+        return review.points.nearest(x, y, abs(complex(far_x - x, far_y - y))) if review else None
+
+    def _place(self, point: QgsPointXY) -> tuple[float, float]:
+        if not (review := self._desk.review):
+            return point.x(), point.y()
+        return place_in(self.canvas(), point, review.result.anchor.crs())
+
+    def _has_dragged(self, event: QgsMapMouseEvent) -> bool:
+        if self._pressed is None:
+            return False
+        moved = (event.pixelPoint() - self._pressed).manhattanLength()
+        return self._marker is not None or moved >= QApplication.startDragDistance() / 2
+
+    def _let_go(self) -> None:
+        if self._marker is not None:
+            self.canvas().scene().removeItem(self._marker)
+        self._pressed = self._held = self._marker = None

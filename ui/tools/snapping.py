@@ -1,0 +1,78 @@
+"""Snaps clicks in the background, with the review's own confident symbols as templates."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...core.errors import YolsoError
+from ...core.features import ACCEPTED, ADDED, DETECTED
+from ...core.review.snap import CONFIDENT, MOST_TEMPLATES, Match, Snapper
+from ..reader import Reader
+from ..review.desk import Desk
+from ..review.features import features_later
+from ..review.review import Review
+
+_NEIGHBOURHOOD = 100
+"""In symbols. Stamps differ from sheet to sheet, so further off the templates are chosen again."""
+_PLENTY = 24
+
+
+class Snapping:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._reader = desk, Reader()
+        self._snapper: Snapper | None = None
+        """Only the reader's thread touches it."""
+        self._chosen_at: tuple[float, float] | None = None
+        self._on_offer = 0
+        desk.switched.connect(self._forget)
+
+    def snap(self, xy: tuple[float, float], then: Callable[[Match], None]) -> None:
+        """A map that cannot be read leaves the point where it was put."""
+
+        def match() -> Match:
+            return self._snapper.snap(xy) if self._snapper else unmoved
+
+        unmoved = Match(xy, 0, "", False)
+        self.prepare(xy)
+        self._reader.ask(match, then, lambda _: then(unmoved))
+
+    def prepare(self, xy: tuple[float, float]) -> None:
+        if not (review := self._desk.review):
+            return
+        rows, table = np.flatnonzero(_fit(review)), review.points.table
+        near = (
+            self._chosen_at
+            and math.dist(xy, self._chosen_at) <= _NEIGHBOURHOOD * review.around.symbol
+        )
+        if near and (self._on_offer == len(rows) or self._on_offer >= _PLENTY):
+            return
+        self._chosen_at, self._on_offer = xy, len(rows)
+        distances = np.hypot(table["x"][rows] - xy[0], table["y"][rows] - xy[1])
+        examples = features_later(review.points, rows[distances.argsort()[: 4 * MOST_TEMPLATES]])
+        feedback = self._reader.feedback
+        try:
+            view = self._desk.view(feedback)
+        except YolsoError:
+            view = None
+
+        def build() -> None:
+            self._snapper = None
+            self._snapper = view and Snapper(view, examples(), feedback)
+
+        self._reader.ask(build, lambda _: None, lambda _: None)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _forget(self) -> None:
+        self._reader.restart()
+        self._chosen_at = None
+
+
+def _fit(review: Review) -> np.ndarray:
+    """Failing confident symbols, a user's own labels are better than nothing."""
+    points = review.points
+    detected, confidence = points.having([DETECTED]), points.table["confidence"]
+    sure = points.having([ACCEPTED, ADDED]) | (detected & (confidence >= CONFIDENT))
+    return sure if sure.sum() >= 3 else sure | detected
