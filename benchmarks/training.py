@@ -40,6 +40,7 @@ TILES = "se6740", "se6741"
 class Bench:
     def __init__(self, work: Path, model: str, seed: int, share: float, verbose: bool) -> None:
         self.work, self.start, self.seed, self.share = work, model, seed, share
+        work.mkdir(parents=True, exist_ok=True)
         self.feedback = _Curve() if verbose else Feedback()
 
     def export(self, name: str, sheets: Sequence[Sheet]) -> Path:
@@ -95,6 +96,8 @@ def stamps(bench: Bench) -> None:
     for name, model in (("before", old), ("after", new)):
         found = score(model, fresh)
         report(f"stamps_errors_{name}", found.tally.errors)
+        for kind, ranking in found.points.by_class.items():
+            bench.feedback.info(f"{kind}: {ranking.at(found.threshold)}, AP {ranking.ap:.3f}")
         report(f"stamps_woodland_iou_{name}", found.woodland.iou)
         if (SHARED / "data").is_dir():
             found = score(model, [real_tile(tile) for tile in TILES])
@@ -179,12 +182,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--model", default="", help="to start from, in place of the bundled one")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, default=1, help="of each recipe's minutes")
+    parser.add_argument("--work", help="a folder in which to keep the datasets and models")
     parser.add_argument("--verbose", action="store_true")
     given = parser.parse_args(arguments)
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as work:
-        bench = Bench(Path(work), given.model, given.seed, given.share, given.verbose)
+        bench = Bench(Path(given.work or work), given.model, given.seed, given.share, given.verbose)
         if given.full is None:
             quick(bench)
             return

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..arrays import Array, Bytes, Floats, Ints
+from ..arrays import Array, Bytes, Floats, Ints, Mask
 from ..network.model import Model
 from ..raster.ink import BLOCK, ink_from
 from .pages import UNCHECKED, Page
@@ -24,6 +24,8 @@ class Crop:
     region: Ints
     offset: Floats
     """From each cell's centre to the nearest symbol, in cells; NaN where there is none near."""
+    printed: Mask
+    """The cells under the copies of symbols that were printed on this crop."""
 
 
 def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: int) -> Crop:
@@ -32,23 +34,33 @@ def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: in
     # OpenCV counts from a pixel's centre, and pages from its corner.
     centred = np.c_[to_page[:, :2], to_page[:, 2] + to_page[:, :2].sum(axis=1) / 2 - 0.5]
     size, flags = (side + -side % BLOCK,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    view = [cv2.warpAffine(c, centred, size, flags=flags, borderValue=255) for c in page.lightness]
-    ink = ink_from(_rescanned(rng, np.stack(view), model.symbol_px), model.symbol_px)
+    view = np.stack(
+        [cv2.warpAffine(c, centred, size, flags=flags, borderValue=255) for c in page.lightness]
+    )
 
     centres = border + (np.arange(cells) + 0.5) * model.cell
-    x, y = np.moveaxis(np.dstack(np.meshgrid(centres, centres, [1])) @ to_page.T, -1, 0)
+    grid = np.dstack(np.meshgrid(centres, centres, [1]))
+    x, y = np.moveaxis(grid @ to_page.T, -1, 0)
     height, width = page.ground.shape
     ground = page.ground[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)]
     unknown = (ground == UNCHECKED) | (x < 0) | (y < 0) | (x >= width) | (y >= height)
 
     in_crop = (page.points - to_page[:, 2]) @ np.linalg.inv(to_page[:, :2]).T
-    point, offset = _point_targets(
-        (in_crop - border) / model.cell, page.point_classes, model, cells
-    )
+    classes, printed = page.point_classes, np.zeros_like(unknown)
+    if page.stamps:
+        free = grid[(ground == 0) & ~unknown][:, :2]
+        free = free + rng.uniform(-0.5, 0.5, free.shape) * model.cell
+        near = in_crop[(abs(in_crop - side / 2) < side / 2 + model.symbol_px).all(axis=1)]
+        places, kinds = page.stamps.print_on(rng, view, free, near)
+        in_crop, classes = np.r_[in_crop, places], np.r_[classes, kinds]
+        apart = np.linalg.norm(grid[:, :, None, :2] - places, axis=-1)
+        printed = (apart < 0.7 * model.symbol_px).any(axis=-1)
+    ink = ink_from(_rescanned(rng, view, model.symbol_px), model.symbol_px)
+    point, offset = _point_targets((in_crop - border) / model.cell, classes, model, cells)
     no_points, no_regions = (unknown | (kind in page.unlabelled) for kind in ("trees", "woodland"))
     point[no_points], offset[no_points] = IGNORED, np.nan
     region = np.where(no_regions, IGNORED, ground.astype(int))
-    return Crop(ink[:, :side, :side], point, region, offset)
+    return Crop(ink[:, :side, :side], point, region, offset, printed)
 
 
 def _random_view(rng: Generator, page: Page, side: int, border: int) -> Floats:

@@ -1,16 +1,19 @@
 """A dataset's checked ground as training pages, read as they are needed."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 from weakref import WeakValueDictionary
 
+import cv2
 import numpy as np
 import shapely
 from numpy.random import Generator
 
-from ..arrays import Floats, Ints
+from ..arrays import Bytes, Floats, Ints
 from ..dataset.labels import area_of
 from ..detection.detect import Options, detect
 from ..network.model import Model
@@ -19,7 +22,9 @@ from ..raster.mosaic import Mosaic
 from ..raster.window import Window
 from .holdout import Placed, place
 from .pages import UNCHECKED, Page, paint_ground
+from .stamps import REACH, Stamps
 
+_MOST_STAMPS = 40
 _PAGE, _MARGIN, _SPOT_EVERY = 768, 192, 64
 _GROUND, _POINTS, _REGIONS = 0.4, 0.45, 0.15
 """The shares of the crops that are placed anywhere, on a symbol, and on a region."""
@@ -34,7 +39,7 @@ class LabelledPages:
         self._sheets, self._grounds, self._model = sheets, grounds, model
         # The trainer's pool keeps pages alive, and so bounds the memory.
         self._loaded: WeakValueDictionary[int, Page] = WeakValueDictionary()
-        self._scan = lru_cache(4)(lambda index: sheets[index].source.sheet.scan())
+        self._mosaic = lru_cache(4)(self._open)
         self._labelled = {
             "trees": any(len(sheet.points) for sheet in sheets),
             "woodland": any(len(sheet.woods) for sheet in sheets),
@@ -51,6 +56,7 @@ class LabelledPages:
         by_page = np.c_[xy, odds][page.argsort(kind="stable")]
         self._spots = np.split(by_page, np.bincount(page).cumsum()[:-1])
         self._odds = np.bincount(page, odds)
+        self.stamps = Stamps(self._patches(xy, groups, owners), model.symbol_px)
 
     def __call__(self, rng: Generator) -> Page:
         index = int(rng.choice(len(self._odds), p=self._odds))
@@ -73,15 +79,33 @@ class LabelledPages:
             for area, value in [(ground, 0), *woods]
             if not area.is_empty
         ]
-        mosaic = Mosaic([self._scan(owner)], sheet.source.lattice, self._model.channels)
         return Page(
-            mosaic.lightness(window),
+            self._mosaic(owner).lightness(window),
             sheet.points[near] - corner,
             sheet.point_classes[near],
             paint_ground((window.height, window.width), areas, UNCHECKED),
             np.c_[spots[:, :2] - corner, spots[:, 2] / spots[:, 2].sum()],
             unlabelled,
+            None if "trees" in unlabelled else self.stamps,
         )
+
+    def _patches(self, xy: Floats, groups: Ints, owners: Ints) -> dict[int, list[Bytes]]:
+        """The map round a sample of each point class's labels."""
+        model, patches = self._model, defaultdict(list)
+        samples = [np.flatnonzero(groups == 1 + kind) for kind in range(len(model.point_classes))]
+        samples = [each[:: len(each) // _MOST_STAMPS + 1] for each in samples]
+        reach = round(REACH * model.symbol_px)
+        for index in sorted(chain.from_iterable(samples)):
+            x, y = xy[index].astype(int).tolist()
+            around = self._mosaic(int(owners[index])).lightness(Window(x, y, x, y).grown(reach + 2))
+            middle = tuple(xy[index] - (x, y) + reach + 1.5)
+            planes = [cv2.getRectSubPix(plane, (2 * reach,) * 2, middle) for plane in around]
+            patches[int(groups[index]) - 1].append(np.stack(planes))
+        return patches
+
+    def _open(self, owner: int) -> Mosaic:
+        source = self._sheets[owner].source
+        return Mosaic([source.sheet.scan()], source.lattice, self._model.channels)
 
     def _completed(self, owner: int, ground: Any) -> tuple[Placed, tuple[str, ...]]:
         """The labels, and the kinds that are still unlabelled.
@@ -97,7 +121,7 @@ class LabelledPages:
             return sheet, unlabelled
         area = shapely.transform(ground, source.lattice.to_map)
         options = Options(symbol_size=source.sheet.symbol_size, area=area)
-        found = detect(self._scan(owner), TorchEngine(model), options)
+        found = detect(source.sheet.scan(), TorchEngine(model), options)
         labels = replace(source.sheet.labels, **{unlabelled[0]: getattr(found, unlabelled[0])})
         return place(replace(source, sheet=replace(source.sheet, labels=labels)), model), ()
 

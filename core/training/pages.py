@@ -10,6 +10,7 @@ import shapely
 from numpy.random import Generator
 
 from ..arrays import Bytes, Floats, Ints
+from .stamps import Stamps
 
 UNCHECKED = 255
 
@@ -29,6 +30,8 @@ class Page:
     """Rows of x, y and probability. If given, each crop holds one of these places."""
     unlabelled: tuple[str, ...] = ()
     """`trees` or `woodland`, if the page says nothing about points, or about regions."""
+    stamps: Stamps | None = None
+    """Symbols to print on each crop, besides its own."""
 
 
 PageSource = Callable[[Generator], Page]

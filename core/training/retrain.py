@@ -138,7 +138,10 @@ def _trainer(start: Start, pages: LabelledPages, seed: int) -> Trainer:
     settings = Settings(seed, rate, batch, max(crop_px // model.period, 2) * model.period)
     if start.continues and worth_rehearsing(model):
         return Trainer(
-            model, pages, settings, Rehearsal(model, replace(settings, batch=batch // 2))
+            model,
+            pages,
+            settings,
+            Rehearsal(model, replace(settings, batch=batch // 2), pages.stamps),
         )
     return Trainer(model, pages, settings)
 
