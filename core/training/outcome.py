@@ -115,7 +115,7 @@ class Outcome:
             for title, old, new in [("", "<b>Old</b>", "<b>New</b>"), *self.rows()]
         )
         notes = html.escape(" ".join([f"Measured on {self.held_out}.", *self.caveats]))
-        return f"<p><b>{self.verdict()}</b></p><table width=100%>{rows}</table><p>{notes}</p>"
+        return f"<table width=100%>{rows}</table><p>{notes}</p>"
 
 
 def time_left(seconds: float) -> str:

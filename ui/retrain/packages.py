@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
@@ -11,7 +10,6 @@ from qgis.PyQt.QtWidgets import (
     QDialog,
     QFileDialog,
     QHBoxLayout,
-    QLabel,
     QLineEdit,
     QProgressBar,
     QPushButton,
@@ -26,14 +24,7 @@ from ...core.learning.child import run_in_child
 from ...core.learning.pythons import foreign_environment
 from ..jobs import Job
 from ..learning import learning_python, named_python, private_folder, set_named_python
-
-
-def plain_label(text: str = "") -> QLabel:
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setWordWrap(True)
-    return label
+from ..widgets import button, note
 
 
 class PackagesDialog(QDialog):
@@ -44,28 +35,31 @@ class PackagesDialog(QDialog):
         self.setWindowTitle("YOLSO Learning Packages")
         self.setMinimumWidth(520)
         self.job: Job | None = None
-        self.state, self.offer, self.outcome = plain_label(), plain_label(), plain_label()
+        self.state, self.offer, self.outcome = note(), note(), note()
         self.gpu = QCheckBox("Take the build for NVIDIA GPUs")
         self.gpu.toggled.connect(self._refresh)
         self.index = QLineEdit()
         self.index.setPlaceholderText("Address of a PyTorch package index (optional)")
         self.index.setToolTip("PyTorch's website lists one for each build, under Get Started.")
+        self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar()
-        self.install = self._button("", self._install)
-        self.cancel = self._button("Cancel", lambda: self.job and self.job.cancel())
-        self.remove = self._button("Remove", self._remove)
-        self.name = self._button("", self._choose_python)
+        self.install = button("", "", self._install)
+        self.cancel = button("", "Cancel", lambda: self.job and self.job.cancel())
+        self.remove = button("", "Remove", self._remove)
+        self.name = button("", "", self._choose_python)
 
         buttons = QHBoxLayout()
-        for button in (self.install, self.cancel, self.remove, self.name):
-            buttons.addWidget(button)
+        for each in (self.install, self.cancel, self.remove, self.name):
+            buttons.addWidget(each)
         buttons.addStretch()
-        buttons.addWidget(self._button("Close", self.close))
+        buttons.addWidget(button("", "Close", self.close))
         layout = QVBoxLayout(self)
         for widget in (self.state, self.offer, self.gpu, self.index, self.bar, self.outcome):
             layout.addWidget(widget)
         layout.addStretch()
         layout.addLayout(buttons)
+        for each in self.findChildren(QPushButton):
+            each.setAutoDefault(False)  # Enter must not start a download.
         self._refresh()
 
     def use_python(self, path: str) -> None:
@@ -86,10 +80,10 @@ class PackagesDialog(QDialog):
     def _refresh(self) -> None:
         busy, installed = bool(self.job), bool(install.installed_python(private_folder()))
         try:
-            state, ready = f"The learning packages are ready, in {learning_python()}", True
+            state = f"The learning packages are ready, in {learning_python()}"
         except YolsoError as error:
             absent = "Retraining and symbol search need the learning packages."
-            state, ready = str(error) if named_python() else absent, False
+            state = str(error) if named_python() else absent
         download, disk = install.megabytes(self.gpu.isChecked())
         self.state.setText(state)
         self.offer.setText(
@@ -101,7 +95,6 @@ class PackagesDialog(QDialog):
         for widget in (self.offer, self.index, self.install):
             widget.setVisible(not installed)
         self.gpu.setVisible(not installed and sys.platform != "darwin")
-        self.install.setDefault(not ready)
         self.remove.setVisible(private_folder().exists() and not busy)
         self.name.setText("Forget the Named Python" if named_python() else "Use Another Python…")
         for widget in (self.gpu, self.index, self.install, self.name):
@@ -160,9 +153,3 @@ class PackagesDialog(QDialog):
         self.job = None
         self._refresh()
         self.changed.emit()
-
-    def _button(self, text: str, action: Callable[[], Any]) -> QPushButton:
-        button = QPushButton(text, self)
-        button.setAutoDefault(False)
-        button.clicked.connect(lambda: action())
-        return button

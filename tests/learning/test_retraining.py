@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from training_data import exported, rings, sheet_of
+
+from yolso.cli import main
+from yolso.core.dataset.labels import DatasetError
+from yolso.core.detection.detect import Options, detect
+from yolso.core.errors import CancelledError
+from yolso.core.evaluation.ranking import Ranking
+from yolso.core.features import Feature
+from yolso.core.feedback import SILENT, Feedback
+from yolso.core.network.model import load_model
+from yolso.core.network.numpy_engine import NumpyEngine
+from yolso.core.training.crops import IGNORED, random_crop
+from yolso.core.training.holdout import place
+from yolso.core.training.labelled import LabelledPages
+from yolso.core.training.outcome import Request
+from yolso.core.training.retrain import train
+from yolso.core.training.start import plan_start
+from yolso.core.training.trainer import Trainer
+from yolso.core.training.validation import choose_threshold
+
+
+def trained(folder, sheet, steps, feedback=SILENT, **request):
+    dataset = exported(folder / "dataset", sheet)
+    outcome = train(Request(str(dataset), str(folder / "m.npz"), steps=steps, **request), feedback)
+    return outcome, load_model(outcome.path)
+
+
+def crops(sheet, model, count, ground=None):
+    start = plan_start([sheet], model, "model", SILENT)
+    placed = place(start.sheets[0], start.model)
+    pages = LabelledPages([placed], [ground(placed) if ground else placed.checked], start.model)
+    rng = np.random.default_rng(0)
+    drawn = [pages(rng) for _ in range(count)]
+    return [random_crop(rng, replace(page, stamps=None), start.model, 12, 8) for page in drawn]
+
+
+def test_a_new_symbol_is_learnt_by_its_colour(tmp_path, capsys):
+    dataset = exported(tmp_path / "dataset", rings(tmp_path / "rings.tif"))
+    assert main(["train", str(dataset), "-o", str(tmp_path / "m.npz"), "--steps", "100"]) == 0
+    assert "no comparison" in capsys.readouterr().out
+    fresh = rings(tmp_path / "fresh.tif", count=5)
+    engine = NumpyEngine(load_model(tmp_path / "m.npz"))
+    found = detect(fresh.scan(), engine, Options(symbol_size=20)).trees
+    wells = shapely.multipoints([tree.geometry for tree in fresh.labels.trees])
+    assert len(found) == len(fresh.labels.trees)
+    assert max(tree.geometry.distance(wells) for tree in found) < 4
+
+
+def test_unchecked_ground_teaches_nothing(drawn, model):
+    def around_one_tree(placed):
+        return shapely.Point(placed.points[0]).buffer(6)
+
+    for crop in crops(sheet_of(drawn), model, 10, around_one_tree):
+        assert 0 < (crop.region != IGNORED).sum() <= 4
+        assert (crop.point[crop.region == IGNORED] == IGNORED).all()
+
+
+def test_a_rare_class_is_cropped_about_as_often_as_a_common_one(tmp_path, model):
+    sheet = rings(tmp_path / "rings.tif", count=12)
+    trees = sheet.labels.trees
+    trees = [Feature(t.geometry, {"class": "rare"}) for t in trees[:8]] + trees[8:]
+    found = crops(replace(sheet, labels=replace(sheet.labels, trees=trees)), model, 200)
+    rare, common = (sum((crop.point == kind).any() for crop in found) for kind in (1, 2))
+    assert rare > common / 3  # There are eight times as many.
+
+
+def test_unlabelled_woods_are_not_taught_as_open_ground(drawn, model):
+    def wooded(**changes):
+        return np.mean([c.region > 0 for c in crops(sheet_of(drawn, **changes), model, 40)])
+
+    assert wooded(woodland=[]) == 0
+    assert wooded(woodland=[], unlabelled=("woodland",)) > 0.05
+
+
+def test_regions_alone_train(tmp_path, drawn):
+    marsh = [Feature(wood.geometry, {"class": "marsh"}) for wood in drawn.woodland]
+    outcome, new = trained(tmp_path, sheet_of(drawn, trees=[], woodland=marsh), 45)
+    assert (new.point_classes, new.region_classes) == ((), ("marsh",))
+    assert outcome.new["woodland_iou"] > 0.5
+    assert outcome.new["f1"] is None
+
+
+def test_the_papers_network_trains_from_the_authors_layout(tmp_path):
+    sheet = rings(tmp_path / "rings.tif", 24, 6, coloured=False)
+    dataset = exported(tmp_path / "dataset", sheet, format="yolso", symbol_size=24)
+    (dataset / "yolso-dataset.json").unlink()
+    outcome = train(Request(str(dataset), str(tmp_path / "m.npz"), network="paper", steps=1))
+    new = load_model(outcome.path)
+    assert (new.cell, new.border, new.head, outcome.steps) == (32, 65, "shared", 1)
+
+
+def test_a_seed_and_steps_repeat_a_run_exactly(tmp_path):
+    sheet = rings(tmp_path / "rings.tif", count=6)
+    first, second = (trained(tmp_path / n, sheet, 3, network="compact")[1] for n in "ab")
+    assert first.fingerprint() == second.fingerprint()
+
+
+def test_stopping_keeps_the_best_model_and_not_the_last(tmp_path, drawn, monkeypatch):
+    class StopsAfterACheck(Feedback):
+        checked = False
+
+        def event(self, name, values):
+            self.checked |= name == "score"
+
+        def cancelled(self):
+            return self.checked
+
+    def ruined_later(trainer):
+        new = usual(trainer)
+        return replace(new, weights=tuple((k * (not stop.checked), b) for k, b in new.weights))
+
+    stop, usual = StopsAfterACheck(), Trainer.model
+    monkeypatch.setattr(Trainer, "model", ruined_later)
+    monkeypatch.setattr("yolso.core.training.clock.Clock.check_is_due", lambda _, steps: steps == 2)
+    outcome, new = trained(tmp_path, sheet_of(drawn), 1000, stop)
+    assert outcome.stopped
+    assert new.provenance["steps"] == 2 < outcome.steps
+    assert outcome.new["score"] > 0.7
+    assert new.threshold == outcome.new["threshold"]
+
+
+def test_stopping_before_any_training_writes_nothing(tmp_path, drawn):
+    class Stopped(Feedback):
+        def cancelled(self):
+            return True
+
+    with pytest.raises(CancelledError):
+        trained(tmp_path, sheet_of(drawn), 5, Stopped())
+    assert not (tmp_path / "m.npz").exists()
+
+
+def test_too_few_labels_are_refused(tmp_path, drawn):
+    with pytest.raises(DatasetError, match="12 more"):
+        trained(tmp_path, sheet_of(drawn, trees=drawn.trees[:3], woodland=[]), 5)
+
+
+def test_the_threshold_moves_further_with_more_labels():
+    def chosen(labels):
+        right, wrong = np.array([labels, 0]), np.array([0, labels])
+        return choose_threshold(Ranking.of(np.array([0.9, 0.7]), right, wrong, labels), 0.5)
+
+    assert 0.5 < chosen(5) < 0.6
+    assert chosen(1000) == pytest.approx(0.8, abs=0.02)

@@ -1,0 +1,71 @@
+"""Training from QGIS, in the child process."""
+
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from qgis import processing
+from qgis.core import QgsProcessingException
+from training_data import exported, sheet_of
+
+from yolso.core.feedback import Feedback
+from yolso.core.learning.child import ChildError
+from yolso.core.network.model import load_model
+from yolso.core.training.outcome import Request
+from yolso.tools.in_qgis import run_in_qgis
+from yolso.ui import models
+from yolso.ui.learning import train_model
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory, drawn):
+    return exported(tmp_path_factory.mktemp("training") / "my parish", sheet_of(drawn))
+
+
+def test_qgis_trains_and_detects_without_loading_torch(
+    provider, dataset, drawn, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(models, "profile_folder", lambda: tmp_path)
+    job = {"DATASET": str(dataset), "MINUTES": 0.02, "OUTPUT": "TEMPORARY_OUTPUT"}
+    result = processing.run("yolso:train", job)
+    assert Path(result["OUTPUT"]) == tmp_path / "models" / "my-parish.npz"
+    assert load_model(result["OUTPUT"]).fingerprint() != model.fingerprint()
+    assert result["BETTER"] == (round(result["NEW_SCORE"] - result["OLD_SCORE"], 3) > 0)
+
+    layers = {"TREES": "TEMPORARY_OUTPUT", "WOODLAND": "TEMPORARY_OUTPUT"}
+    found = processing.run(
+        "yolso:detect", {"INPUT": str(drawn.path), "MODEL": result["OUTPUT"], **layers}
+    )
+    assert found["TREES"].featureCount() == pytest.approx(len(drawn.trees), rel=0.3)
+    assert "torch" not in sys.modules
+
+
+def test_a_missing_python_is_named(provider, dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLSO_PYTHON", str(tmp_path / "gone"))
+    with pytest.raises(QgsProcessingException, match=r"gone, is not there"):
+        processing.run("yolso:train", {"DATASET": str(dataset), "OUTPUT": str(tmp_path / "m.npz")})
+
+
+def test_a_crash_is_reported_with_its_cause(dataset, tmp_path):
+    class OutOfMemory(Feedback):
+        def progress(self, fraction, text=""):
+            for child in psutil.Process().children():
+                if "core.learning.worker" in " ".join(child.cmdline()):
+                    child.kill()
+
+    with pytest.raises(ChildError, match=r"exit code -9\. The system may have run out of memory"):
+        train_model(Request(str(dataset), str(tmp_path / "m.npz")), OutOfMemory())
+    assert not (tmp_path / "m.npz").exists()
+
+
+def test_the_panel_trains_stops_compares_and_ends_with_qgis(tmp_path, drawn):
+    (tmp_path / "drawn.tif").write_bytes(drawn.path.read_bytes())
+    done = run_in_qgis(Path(__file__).with_name("retrain_story.py"), "retrain", tmp_path)
+    assert done.returncode == -signal.SIGKILL, done.stderr[-3000:]
+    orphans = [int(pid) for pid in (tmp_path / "children").read_text().split()]
+    assert orphans
+    running = [psutil.Process(pid) for pid in orphans if psutil.pid_exists(pid)]
+    _, left = psutil.wait_procs(running, timeout=5)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
