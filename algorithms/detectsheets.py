@@ -1,6 +1,5 @@
 """yolso:detectsheets"""
 
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -22,9 +21,8 @@ from qgis.core import (
 from ..core.batch.run import Request, Summary, run_files, run_web
 from ..core.errors import LimitError, YolsoError
 from ..core.feedback import Feedback
-from ..core.learning.child import run_in_child
 from ..core.network.model import Model
-from ..ui.learning import learning_python
+from ..ui.learning import has_learning_packages, run_learning
 from ..ui.styles import style_batch_layer
 from .base import Algorithm, Parameters
 from .detection_parameters import AREA, add_detection_parameters, detection_options, open_for
@@ -138,10 +136,7 @@ class DetectSheets(Algorithm):
         }
         if not files["inputs"]:
             raise YolsoError("Choose a folder of sheets, or some raster layers.")
-        python = None
-        with suppress(YolsoError):
-            python = learning_python()
-        if not python:
+        if not has_learning_packages():
             return run_files(request, feedback=feedback, **files)
         options = asdict(request.options) | {
             "area": request.options.area and request.options.area.wkb_hex
@@ -153,7 +148,7 @@ class DetectSheets(Algorithm):
             "area_crs": request.area_crs,
         }
         return Summary(
-            **run_in_child(python, "core.batch.fast:run_as_child", arguments | files, feedback, 5)
+            **run_learning("core.batch.fast:run_as_child", arguments | files, feedback, 5)
         )
 
     def _note_layers(self, output: Path, model: Model, unread: bool) -> None:

@@ -14,4 +14,6 @@ def gdal_errors(error_type: type[YolsoError], doing: str) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
-            raise error_type(f"{doing}: {str(error).strip().rstrip('.')}.") from error
+            # GDAL repeats itself for each block or point that fails.
+            causes = list(dict.fromkeys(str(error).strip().split("\nMay be caused by: ")))[:2]
+            raise error_type(f"{doing}: {'; '.join(causes).rstrip('.')}.") from error

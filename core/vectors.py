@@ -52,7 +52,7 @@ def add_features(layer: Any, features: Iterable[Feature]) -> None:
                 ogr.ForceToMultiPolygon(geometry) if shape == ogr.wkbMultiPolygon else geometry
             )
         for name, value in feature.fields.items():
-            row.SetField2(definition.GetFieldIndex(name), value)
+            row[name] = value
         layer.CreateFeature(row)
 
 

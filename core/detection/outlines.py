@@ -6,14 +6,28 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from ..arrays import Floats, Mask
+from ..arrays import Array, Floats, Mask
 
 
 def traced(mask: Mask, corner: tuple[int, int], size: int) -> Any:
     """The exact outline of a mask of squares of `size`, whose first is at `corner`."""
-    row, edge = np.nonzero(np.diff(np.pad(mask, ((0, 0), (1, 1))), axis=1))
-    x, y = corner[0] + edge * size, corner[1] + row[::2] * size
-    return shapely.union_all(shapely.box(x[::2], y, x[1::2], y + size)).simplify(0)
+    padded = np.pad(mask, 1).view(np.int8)
+    across, down = _edges(padded), _edges(padded.T)[..., ::-1]
+    edges = shapely.linestrings(np.concatenate([across, down]) * size + corner)
+    faces = shapely.get_parts(shapely.polygonize(edges))
+    inside = (shapely.get_coordinates(shapely.point_on_surface(faces)) - corner) // size
+    column, row = inside.astype(int).T
+    kept = faces[mask[row, column]]
+    return kept[0] if len(kept) == 1 else shapely.MultiPolygon(list(kept))
+
+
+def _edges(padded: Array) -> Array:
+    """The straight runs of boundary between rows, as (run, end, x or y)."""
+    steps = np.diff(padded, axis=0)
+    row, column = np.nonzero(steps[:, 1:] != steps[:, :-1])
+    starts = np.flatnonzero(steps[row, column + 1])
+    corners = np.c_[column, row]
+    return np.stack([corners[starts], corners[starts + 1]], axis=1)
 
 
 def smoothed(outline: Any, size: int) -> Any:

@@ -1,7 +1,7 @@
 """Joins fragments into finished woods: smooth, without pinholes, and of one class each."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ from scipy.sparse.csgraph import connected_components
 from ..network.model import Model
 from .boundaries import grain
 from .fragments import Fragment
-from .outlines import polygons, smoothed, without_slivers
+from .outlines import polygons, smoothed
 
 # Areas are in symbol boxes, each about 0.01 ha for the bundled model.
 SMALLEST_WOOD = 5
 SMALLEST_CLEARING = 30
 SMALLEST_STAND = 15
 """Part of a wood keeps a class of its own only if it is this large, and this sure of it:"""
-SURE_STAND = 0.8
+SURE_STAND = 0.85
 LEAST_CONFIDENCE = 0.7
 MIXED_FROM = 0.3
 
@@ -34,17 +34,18 @@ class Wood:
 def join_woods(fragments: Sequence[Fragment], model: Model, limit: Any) -> list[Wood]:
     """Woods in lattice pixels, cut to the polygon `limit`."""
     groups = [[fragments[i] for i in group] for group in _touching([f.outline for f in fragments])]
-    outlines = [filled_outline(group, model) for group in groups]
+    wholes = [_merged(group) for group in groups]
+    outlines = [filled_outline([whole], model) for whole in wholes]
     # A patch inside a clearing that was filled is already part of the wood round it.
     inner, outer = shapely.STRtree(outlines).query(np.array(outlines, object), "within")
     enclosed = set(inner[inner != outer])
     woods = [
         Wood(part, stand.kind, stand.confidence)
-        for index, (group, outline) in enumerate(zip(groups, outlines, strict=True))
+        for index, group in enumerate(groups)
         if index not in enclosed
-        for stand in _finished(group, outline, model)
+        for stand in _finished(group, wholes[index], outlines[index], model)
         for part in polygons(stand.outline & limit)
-        if part.area >= model.cell**2
+        if part.area >= model.symbol_px**2 / 4
     ]
     return sorted(woods, key=lambda wood: wood.outline.bounds)
 
@@ -61,39 +62,62 @@ def filled_outline(group: Sequence[Fragment], model: Model) -> Any:
     )
 
 
-def _finished(group: Sequence[Fragment], outline: Any, model: Model) -> Iterator[Wood]:
-    box, whole = model.symbol_px**2, _merged(group)
-    if outline.area < SMALLEST_WOOD * box or _confidence(whole) < LEAST_CONFIDENCE:
+def _finished(group: Sequence[Fragment], whole: Fragment, outline: Any, model: Model) -> Iterator[Wood]:
+    if outline.area < SMALLEST_WOOD * model.symbol_px**2 or _confidence(whole) < LEAST_CONFIDENCE:
         return
-    remaining = smoothed(outline, grain(model))
-    *others, largest = _stands(group, box)
-    for stand in others:
-        reach = smoothed(filled_outline([stand], model), grain(model))
-        rest = shapely.union_all([f.outline for f in (*others, largest) if f is not stand])
-        # It takes the wood's own edge wherever no other stand is near.
-        reach |= stand.outline.buffer(model.cell) - rest.buffer(model.cell)
-        yield Wood(remaining & reach, _class_of(stand, model), _confidence(stand))
-        remaining = without_slivers(remaining - reach, box)
-    yield Wood(remaining, _class_of(largest, model), _confidence(largest))
+    stands = _stands(group, model) or [whole]
+    shares = _shared_out(smoothed(outline, grain(model)), stands, model)
+    for stand, share in zip(stands, shares, strict=True):
+        yield Wood(share, _class_of(stand, model), _confidence(stand))
 
 
-def _stands(group: Sequence[Fragment], box: float) -> list[Fragment]:
-    """The parts of a wood that keep their own class, smallest first. Most woods are one part."""
+def _stands(group: Sequence[Fragment], model: Model) -> list[Fragment]:
+    """The parts of a wood that keep their own class, smallest first. Most woods have none."""
     patches = _by_class(group)
-    sure = [
-        patch
-        for patch in patches
-        if patch.outline.area >= SMALLEST_STAND * box
-        and patch.votes[patch.kind] >= SURE_STAND * patch.votes.sum()
+    kinds = {i: patch.kind for i, patch in enumerate(patches) if _is_sure(patch, model)}
+    if len(set(kinds.values())) < 2:
+        return []
+    outlines = [patch.outline for patch in patches]
+    pairs = shapely.STRtree(outlines).query(outlines, "intersects").T.tolist()
+    # Doubtful patches join, ring by ring, whichever neighbour their votes favour.
+    while pairs := [(patch, other) for patch, other in pairs if patch not in kinds]:
+        offers = [(patches[p].votes[kinds[o]], kinds[o], p) for p, o in pairs if o in kinds]
+        if not offers:
+            break
+        kinds |= {patch: kind for _, kind, patch in sorted(offers)}
+    return _by_class([replace(patches[index], kind=kind) for index, kind in kinds.items()])
+
+
+def _is_sure(patch: Fragment, model: Model) -> bool:
+    large = patch.outline.area >= SMALLEST_STAND * model.symbol_px**2
+    return large and patch.votes[patch.kind] >= SURE_STAND * patch.votes.sum()
+
+
+def _shared_out(outline: Any, stands: Sequence[Fragment], model: Model) -> list[Any]:
+    """Divide a smooth outline among its stands, with neither gaps nor overlaps."""
+    if len(stands) == 1:
+        return [outline]
+    # Each reaches a little past its own edge, where the smaller of two neighbours wins.
+    size = grain(model)
+    reaches = [smoothed(filled_outline([s], model), size).buffer(size, 2) for s in stands[:-1]]
+    index = shapely.STRtree(reaches)
+    shares = [
+        (outline & reach) - _union(reaches[other] for other in index.query(reach) if other < own)
+        for own, reach in enumerate(reaches)
     ]
-    if len({patch.kind for patch in sure}) < 2:
-        return [_merged(group)]
-    doubtful = [patch for patch in patches if not any(patch is other for other in sure)]
-    for patch in doubtful:
-        fringe = patch.outline.buffer(1)
-        host = max(sure, key=lambda s: ((s.outline & fringe).area, -s.outline.distance(fringe)))
-        sure.append(Fragment(patch.outline, host.kind, patch.votes))
-    return _by_class(sure)
+    shares.append(outline - _union(reaches))
+    parts = [(own, part) for own, share in enumerate(shares) for part in polygons(share)]
+    kept = [(own, part) for own, part in parts if part.area >= SMALLEST_WOOD * model.symbol_px**2]
+    hosts = shapely.STRtree([part for _, part in kept])
+    pieces: list[list[Any]] = [[] for _ in stands]
+    for own, part in parts:
+        nearest = hosts.query_nearest(part.point_on_surface())
+        pieces[kept[nearest.min()][0] if len(nearest) else own].append(part)
+    return [_union(piece) for piece in pieces]
+
+
+def _union(outlines: Iterable[Any]) -> Any:
+    return shapely.union_all([shapely.Polygon(), *outlines])
 
 
 def _by_class(fragments: Sequence[Fragment]) -> list[Fragment]:
@@ -107,7 +131,8 @@ def _by_class(fragments: Sequence[Fragment]) -> list[Fragment]:
 
 def _merged(fragments: Sequence[Fragment], kind: int | None = None) -> Fragment:
     votes = np.sum([fragment.votes for fragment in fragments], axis=0)
-    outline = shapely.union_all([fragment.outline for fragment in fragments])
+    outlines = [fragment.outline for fragment in fragments]
+    outline = shapely.union_all(outlines) if outlines[1:] else outlines[0]
     return Fragment(outline, int(votes.argmax()) if kind is None else kind, votes)
 
 

@@ -15,6 +15,7 @@ from .window import Window
 
 CACHE_BYTES = 64 << 20
 """GDAL would otherwise keep what it has decoded, up to 5% of the machine's memory."""
+MAX_SIDE = 10_000_000
 MAX_BLOCK_BYTES = 1 << 30
 MAX_SPOOLED_PIXELS = 2_500_000_000
 _DECODED_FROM_THE_TOP = ("JPEG", "PNG", "GIF", "BIGGIF", "WEBP")
@@ -36,6 +37,10 @@ class Bands:
             self._bands.append(self.first.GetMaskBand())
 
         self._width, self._height = dataset.RasterXSize, dataset.RasterYSize
+        if max(self._width, self._height) > MAX_SIDE:
+            raise LimitError(
+                f"{name} is {self._width:,} × {self._height:,} px. The limit is {MAX_SIDE:,} a side."
+            )
         self._block = self.first.GetBlockSize()
         depth = gdal.GetDataTypeSize(self.first.DataType) // 8
         self._block_bytes = self._block[0] * self._block[1] * depth * len(bands)
@@ -53,7 +58,7 @@ class Bands:
             )
 
     def read(self, window: Window) -> Array:
-        with self._lock, gdal_errors(RasterError, f"Cannot read {self._name}; is it cut short?"):
+        with self._lock, gdal_errors(RasterError, f"Cannot read {self._name}, which may be cut short or damaged"):
             return self._from_spool(window) if self._spooled else self._decode(window)
 
     def release(self) -> None:

@@ -1,0 +1,128 @@
+import cv2
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from yolso.benchmarks.scan_variants import Original
+from yolso.core.detection.boundaries import wooded_grains
+from yolso.core.detection.fragments import find_fragments
+from yolso.core.detection.outlines import traced
+from yolso.core.detection.parcels import parcel_at
+from yolso.core.detection.woodland import join_woods
+from yolso.core.errors import YolsoError
+from yolso.core.raster.file import FileScan
+
+EVERYWHERE = shapely.box(-1e4, -1e4, 1e4, 1e4)
+DECIDUOUS, CONIFEROUS, MIXED, ORCHARD = range(4)
+
+
+def woods_of(regions, model, cut=None):
+    """From probabilities by cell, in one window or in two that meet at a column."""
+    wooded = (regions.sum(axis=0) >= 0.5).repeat(4, 0).repeat(4, 1)
+    spans = [(0, regions.shape[2])] if cut is None else [(0, cut), (cut, regions.shape[2])]
+    fragments = [
+        fragment
+        for a, b in spans
+        for fragment in find_fragments(regions[..., a:b], wooded[:, 4 * a : 4 * b], (8 * a, 0), 2)
+    ]
+    return join_woods(fragments, model, EVERYWHERE)
+
+
+def random_regions(seed):
+    noise = np.random.default_rng(seed).normal(size=(5, 60, 60))
+    odds = np.exp(
+        ndimage.gaussian_filter(noise, (0, 5, 5)) * 90 + np.c_[[3, 0, 0, 0, 0]][..., None]
+    )
+    return (odds / odds.sum(axis=0))[1:]
+
+
+@given(st.integers(0, 1000))
+def test_a_traced_outline_is_exactly_its_mask(seed):
+    mask = np.random.default_rng(seed).random((12, 15)) < 0.6
+    outline, (row, column) = traced(mask, (10, -6), 2), np.indices(mask.shape)
+    assert outline.area == 4 * mask.sum()
+    assert (shapely.contains_xy(outline, 11 + 2 * column, -5 + 2 * row) == mask).all()
+
+
+@given(st.integers(0, 1000), st.integers(1, 59))
+def test_woods_are_valid_do_not_overlap_and_do_not_depend_on_the_cut(model, seed, cut):
+    whole, joined = (woods_of(random_regions(seed), model, at) for at in (None, cut))
+    outlines = [wood.outline for wood in whole]
+    assert all(outline.is_valid and outline.geom_type == "Polygon" for outline in outlines)
+    assert shapely.union_all(outlines).area == pytest.approx(sum(shapely.area(outlines)), abs=1e-3)
+    assert [wood.kind for wood in whole] == [wood.kind for wood in joined]
+    assert all((a.outline ^ b.outline).area < 1e-3 for a, b in zip(whole, joined, strict=True))
+
+
+def test_a_name_leaves_no_hole_but_a_field_does(model):
+    regions = np.zeros((4, 70, 70))
+    regions[DECIDUOUS, 5:65, 5:65] = 1
+    regions[:, 10:16, 10:40] = regions[:, 30:55, 30:55] = 0
+    (wood,) = woods_of(regions, model)
+    assert len(wood.outline.interiors) == 1
+
+
+def test_a_few_firs_among_broadleaves_make_the_whole_wood_mixed(model):
+    regions = np.zeros((4, 40, 60))
+    regions[MIXED, 5:35, 5:55] = np.linspace(0, 0.75, 50)
+    regions[DECIDUOUS, 5:35, 5:55] = 1 - np.linspace(0, 0.75, 50)
+    assert [wood.kind for wood in woods_of(regions, model)] == [MIXED]
+
+
+def test_an_orchard_beside_a_wood_shares_its_edge(model):
+    regions = np.zeros((4, 40, 60))
+    regions[CONIFEROUS, 5:35, 5:30] = regions[ORCHARD, 5:35, 30:55] = 1
+    wood, orchard = woods_of(regions, model)
+    assert (wood.kind, orchard.kind) == (CONIFEROUS, ORCHARD)
+    both = wood.outline | orchard.outline
+    assert both.geom_type == "Polygon"
+    assert not both.interiors
+
+
+@pytest.mark.parametrize("edge", [15, 17])
+def test_an_outline_moves_to_a_broken_fence_and_stays_put_without_one(edge, model):
+    wood, ink = np.zeros((60, 60), np.float32), np.zeros((1, 480, 480), np.uint8)
+    wood[:, :edge] = 1
+    ink[0, :240, 128:130] = 255
+    ink[0, 100:104] = 0
+    widths = wooded_grains(wood, ink, model).sum(axis=1) * 2
+    assert np.abs(widths[20:90] - 129).max() <= 3
+    assert (widths[170:220] == edge * 8).all()
+
+
+@pytest.fixture
+def fields(drawn, tmp_path):
+    """Two fields with a gap in the fence between, and a third that only the sheet's edge closes."""
+    grey = np.full((900, 1200), 255, np.uint8)
+    cv2.rectangle(grey, (100, 100), (900, 600), 0, 2)
+    cv2.line(grey, (500, 100), (500, 600), 0, 2)
+    grey[300:309, 495:505] = 255
+    cv2.putText(grey, "147", (250, 350), cv2.FONT_HERSHEY_COMPLEX, 1.5, 0, 3)
+    cv2.circle(grey, (120, 200), 20, 0, 2)
+    cv2.polylines(
+        grey, [np.array([(1200, 200), (1000, 200), (1000, 500), (1200, 500)])], False, 0, 2
+    )
+    return FileScan(Original(drawn.path, tmp_path).tiff(grey).path)
+
+
+@pytest.mark.parametrize(
+    ("click", "box"),
+    [
+        ((200, 450), (100, 100, 500, 600)),
+        ((295, 335), (100, 100, 500, 600)),
+        ((1100, 300), (1000, 200, 1200, 500)),
+    ],
+)
+def test_a_click_finds_the_parcel_round_it(click, box, fields, model):
+    parcel = parcel_at(fields, model, fields.to_map(np.array([click], float))[0])
+    expected = shapely.transform(shapely.box(*box), fields.to_map)
+    assert (parcel & expected).area / (parcel | expected).area > 0.96
+
+
+def test_a_click_on_open_ground_says_so(drawn, model, tmp_path):
+    scan = FileScan(Original(drawn.path, tmp_path).tiff(np.full((7000, 7000), 255, np.uint8)).path)
+    with pytest.raises(YolsoError, match="No drawn boundary"):
+        parcel_at(scan, model, scan.to_map(scan.centre()[None])[0])

@@ -1,0 +1,24 @@
+"""Writes dist/yolso.zip, the plugin as QGIS installs it. Needs nothing but Python."""
+
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CONTENTS = (
+    *("metadata.txt", "LICENSE", "README.md", "CHANGELOG.md", "resources.qrc", "*.py"),
+    *("algorithms/**/*.py", "cli/**/*.py", "core/**/*.py", "ui/**/*.py", "ui/icons/*.*"),
+    *("models/*.npz", "models/*.md", "docs/**/*.md", "docs/images/*"),
+)
+
+
+def make_zip(target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    files = sorted({path for pattern in CONTENTS for path in ROOT.glob(pattern)})
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in files:
+            archive.write(path, Path("yolso", path.relative_to(ROOT)))
+
+
+if __name__ == "__main__":
+    make_zip(ROOT / "dist" / "yolso.zip")
+    print("Wrote dist/yolso.zip")
