@@ -15,14 +15,20 @@ from typing import Any
 
 from qgis.core import QgsPointXY, QgsRectangle
 from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
-from qgis.PyQt.QtGui import QMouseEvent
+from qgis.PyQt.QtGui import QFont, QMouseEvent
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication
+from qgis.PyQt.QtWidgets import QAction, QApplication
 
 ROOT = Path(__file__).resolve().parents[1]
 _LEFT, _PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-_OFFLINE = "[core]\nhttpsfeedqgisorg\\disabled=true\n[qgis]\ncheckVersion=false\n"
-"""Settings without the news feed and the version check."""
+_OFFLINE = r"""
+[core]
+httpsfeedqgisorg\disabled=true
+[qgis]
+checkVersion=false
+[fonts]
+downloadMissingFonts=false
+"""
 _STARTER = """
 import runpy, sys
 sys.path.insert(0, {plugins!r})
@@ -40,14 +46,23 @@ def run_in_qgis(script: Path, function: str, folder: Path) -> "subprocess.Comple
     names = {"plugins": plugins, "script": script, "function": function, "folder": folder}
     starter.write_text(_STARTER.format(**{name: str(value) for name, value in names.items()}))
     settings = folder / "settings.ini"
-    settings.write_text(_OFFLINE)
+    settings.write_text(_OFFLINE)  # Otherwise QGIS fetches news, fonts and its latest version.
     command = [shutil.which("qgis") or "qgis", "--nologo", "--noversioncheck", "--noplugins"]
-    command += ["--profiles-path", str(folder), "--globalsettingsfile", str(settings), "--code", str(starter)]
+    command += [
+        "--profiles-path",
+        str(folder),
+        "--globalsettingsfile",
+        str(settings),
+        "--code",
+        str(starter),
+    ]
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "QGIS_PLUGINPATH": str(plugins)}
     environment.pop("QGIS_CUSTOM_CONFIG_PATH", None)
     # QGIS asks only that DISPLAY exists. Left empty, it names no screen.
     environment |= {"DISPLAY": "", "QT_QPA_OFFSCREEN_NO_GLX": "1"}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)  # nosec B603
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=300, check=False
+    )  # nosec B603
 
 
 def start(script: Callable[["User"], None]) -> None:
@@ -60,6 +75,7 @@ def start(script: Callable[["User"], None]) -> None:
 
     def run() -> None:
         sys.excepthook, sys.stdout = fail, sys.__stdout__
+        QApplication.setFont(QFont(QApplication.font().family(), 9))
         utils.updateAvailablePlugins()
         for name in ("processing", "yolso"):
             if not (utils.loadPlugin(name) and utils.startPlugin(name)):
@@ -86,12 +102,13 @@ class User:
     def review(self) -> Any:
         return self.dock.desk.review
 
-    def wait_for(self, condition: Callable[[], Any], seconds: float = 60) -> None:
+    def wait_for(self, condition: Callable[[], Any], seconds: float = 30) -> None:
         deadline = time.monotonic() + seconds
         QApplication.processEvents()
         while not condition():
             if time.monotonic() > deadline:
-                raise TimeoutError("The dock did not get there.")
+                said = [item.text() for item in self.iface.messageBar().items()]
+                raise TimeoutError(f"The dock did not get there. It said: {said}")
             QApplication.processEvents()
             time.sleep(0.002)
 
@@ -100,11 +117,16 @@ class User:
         for _ in range(3):
             QTest.qWait(30)  # type: ignore[call-arg, arg-type]
             self.wait_for(lambda: self.gallery.thumbnails.is_idle() and not self.canvas.isDrawing())
+            self.wait_for(self.page.tools.point_tool.is_idle)
 
     def push(self, button: Any) -> None:
         if not button.isEnabled():
             raise RuntimeError(f"{button.text()} is disabled.")
         QTest.mouseClick(button, _LEFT)  # type: ignore[call-overload]
+
+    def trigger(self, name: str) -> None:
+        """One of QGIS's own actions."""
+        self.iface.mainWindow().findChild(QAction, name).trigger()
 
     def detect(self, in_view: bool = False) -> None:
         step = self.dock.detect_step
@@ -126,7 +148,9 @@ class User:
     def pick(self, position: int, modifiers: Any = _PLAIN) -> None:
         index = self.gallery.model().index(position)
         self.gallery.scrollTo(index)
-        QTest.mouseClick(self.gallery.viewport(), _LEFT, modifiers, self.gallery.visualRect(index).center())  # type: ignore[call-overload]
+        QTest.mouseClick(
+            self.gallery.viewport(), _LEFT, modifiers, self.gallery.visualRect(index).center()
+        )  # type: ignore[call-overload]
 
     def look_at(self, xy: Any, width: float) -> None:
         self.canvas.setExtent(QgsRectangle.fromCenterAndSize(QgsPointXY(*xy), width, width))
@@ -147,7 +171,9 @@ class User:
         self.click(corners[-1], Qt.MouseButton.RightButton)
 
     def _move(self, xy: Any, held: Any) -> None:
-        event = QMouseEvent(QEvent.Type.MouseMove, QPointF(self._pixel(xy)), Qt.MouseButton.NoButton, held, _PLAIN)
+        event = QMouseEvent(
+            QEvent.Type.MouseMove, QPointF(self._pixel(xy)), Qt.MouseButton.NoButton, held, _PLAIN
+        )
         QApplication.sendEvent(self.canvas.viewport(), event)
 
     def _pixel(self, xy: Any) -> QPoint:

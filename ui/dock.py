@@ -13,7 +13,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsRasterLayer
 from qgis.gui import QgsDockWidget
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QSize, pyqtSignal
 from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ..core.detection.detect import Options
@@ -167,6 +167,10 @@ class Dock(QgsDockWidget):
 
     def warn(self, message: str) -> None:
         self.tell(message, Qgis.MessageLevel.Warning)
+
+    def sizeHint(self) -> QSize:
+        line = self.fontMetrics().height()
+        return QSize(23 * line, 40 * line)
 
     def shut_down(self) -> None:
         for job in self._jobs:

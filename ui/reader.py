@@ -28,19 +28,25 @@ class Reader(QThread):
         self._errands: deque[tuple[Work, Then, Otherwise, _Stoppable]] = deque()
         self._wake = threading.Condition()
         self._closed = False
+        self._unanswered = 0
         self._done.connect(self._deliver)
 
     def ask(self, work: Work, then: Then, otherwise: Otherwise) -> None:
         with self._wake:
             self._errands.append((work, then, otherwise, self.feedback))
             self._wake.notify()
+        self._unanswered += 1
         if not (self._closed or self.isRunning()):
             self.start()
+
+    def is_idle(self) -> bool:
+        return not self._unanswered
 
     def restart(self) -> None:
         """Drop what was asked so far."""
         with self._wake:
             self._errands.clear()
+            self._unanswered = 0
             self.feedback.stopped, self.feedback = True, _Stoppable()
 
     def close(self) -> None:
@@ -66,6 +72,7 @@ class Reader(QThread):
 
     def _deliver(self, callback: Then, value: Any, feedback: Feedback) -> None:
         if not feedback.cancelled():
+            self._unanswered -= 1
             callback(value)
 
 

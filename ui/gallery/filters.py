@@ -8,9 +8,10 @@ from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
 from ...core.arrays import Floats, Ints
 from ...core.features import ACCEPTED, ADDED, CANDIDATE, DETECTED, REJECTED
+from ..icons import plugin_icon
 from ..review.catalogue import STATUSES, Catalogue
 from ..review.desk import Desk
-from ..widgets import action, icon, narrow, row, tool_button
+from ..widgets import action, narrow, row, tool_button
 
 _SHOWN = {
     "To review": (DETECTED, CANDIDATE),
@@ -87,7 +88,7 @@ class Filters(QWidget):
 
     def _show_order(self) -> None:
         most = self.likeliest_first.isChecked()
-        self.likeliest_first.setIcon(icon("sort-reverse" if most else "sort"))
+        self.likeliest_first.setIcon(plugin_icon("falling" if most else "rising"))
         self.likeliest_first.setText(
             f"{'Most' if most else 'Least'} confident first. Click to reverse"
         )

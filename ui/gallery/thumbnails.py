@@ -34,7 +34,6 @@ class Thumbnails(QObject):
         self._view: View | None = None
         self._kept: OrderedDict[Key, QPixmap | str] = OrderedDict()
         self._wanted: list[tuple[Key, Any]] = []
-        self._waiting = False
         desk.switched.connect(self._forget)
 
     def get(self, catalogue: Catalogue, row: int) -> QPixmap | str | None:
@@ -50,13 +49,13 @@ class Thumbnails(QObject):
         self._ask()
 
     def is_idle(self) -> bool:
-        return not (self._waiting or self._wanted)
+        return self._reader.is_idle() and not self._wanted
 
     def close(self) -> None:
         self._reader.close()
 
     def _ask(self) -> None:
-        while self._wanted and not self._waiting:
+        while self._wanted and self._reader.is_idle():
             key, shape = self._wanted.pop()
             if key in self._kept:
                 continue
@@ -66,12 +65,11 @@ class Thumbnails(QObject):
             except YolsoError as error:
                 self._keep(key, str(error))
                 continue
-            self._waiting, across = True, WOOD_SYMBOLS if key[2] else POINT_SYMBOLS
+            across = WOOD_SYMBOLS if key[2] else POINT_SYMBOLS
             work = partial(thumbnail, view, to_shapely(shape), across, _SIDE, feedback)
             self._reader.ask(work, partial(self._take, key), partial(self._take, key))
 
     def _take(self, key: Key, cut: tuple[Bytes, Any] | str) -> None:
-        self._waiting = False
         self._keep(key, cut if isinstance(cut, str) else _pixmap(*cut))
         self._ask()
 
@@ -83,7 +81,7 @@ class Thumbnails(QObject):
 
     def _forget(self) -> None:
         self._reader.restart()
-        self._view, self._wanted, self._waiting = None, [], False
+        self._view, self._wanted = None, []
         self._kept.clear()
 
 

@@ -93,23 +93,32 @@ def _paint_picture(
 def _paint_brackets(painter: QPainter, frame: QRectF, colour: QColor) -> None:
     """Corners only, which say which symbol is meant and hide none of it."""
     half, centre = 0.58 * frame.width() / POINT_SYMBOLS, frame.center()
-    painter.setPen(QPen(colour, 1.6))
-    for across in (-half, half):
-        for down in (-half, half):
-            corner = centre + QPointF(across, down)
-            painter.drawLine(QLineF(corner, corner - QPointF(across / 3, 0)))
-            painter.drawLine(QLineF(corner, corner - QPointF(0, down / 3)))
+    lines = [
+        QLineF(corner := centre + QPointF(across, down), corner - arm)
+        for across in (-half, half)
+        for down in (-half, half)
+        for arm in (QPointF(across / 3, 0), QPointF(0, down / 3))
+    ]
+    for pen in (QPen(QColor("white"), 3.6), QPen(colour, 1.8)):
+        painter.setPen(pen)
+        for line in lines:
+            painter.drawLine(line)
 
 
 def _paint_confidence(painter: QPainter, frame: QRect, item: Item) -> None:
     missed = item.status == CANDIDATE
-    text = f"{item.confidence:.0%}" + (" near miss" if missed else "")
-    metrics = QFontMetrics(painter.font())
+    text, metrics = f"{item.confidence:.0%}", QFontMetrics(painter.font())
+    if missed:
+        text += (
+            " near miss"
+            if metrics.horizontalAdvance("00% near miss") < frame.width() - 8
+            else " miss"
+        )
     label = QRect(
         0, 0, min(metrics.horizontalAdvance(text) + 6, frame.width() - 2), metrics.height()
     )
     label.moveBottomLeft(frame.adjusted(1, 0, 0, -1).bottomLeft())
-    painter.fillRect(label, QColor(255, 226, 160, 235) if missed else QColor(235, 235, 235, 225))
+    painter.fillRect(label, QColor(255, 226, 160) if missed else QColor(235, 235, 235))
     painter.setPen(_INK)
     painter.drawText(label, Qt.AlignmentFlag.AlignCenter, text)
 

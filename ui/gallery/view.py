@@ -20,7 +20,7 @@ from ...core.arrays import Ints
 from .. import styles
 from ..review.catalogue import Catalogue
 from .thumbnails import Thumbnails
-from .tile import PADDING, caption_font, paint_tile
+from .tile import caption_font, paint_tile
 
 _AHEAD = 12
 _FLAG = QItemSelectionModel.SelectionFlag
@@ -135,7 +135,7 @@ class Gallery(QListView):
     def _fit(self) -> None:
         """As many columns as there is room for, stretched to fill the width."""
         metrics = QFontMetrics(caption_font(self.font()))
-        least = metrics.horizontalAdvance("00% near miss") + 2 * PADDING + 8
+        least = round(5.6 * metrics.height())
         room = max(self.viewport().width() - 2, least)
         width = room // (room // least)
         self.setGridSize(QSize(width, width + metrics.height()))

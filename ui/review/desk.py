@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from qgis.core import QgsProject, QgsRasterLayer, QgsRectangle
+from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsRectangle
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...algorithms.map_source import MapSource, crs_text
@@ -17,6 +17,7 @@ from ...core.errors import ScaleError, YolsoError
 from ...core.features import POINT_FIELDS, Feature, Table
 from ...core.feedback import SILENT, Feedback
 from ...core.review.view import View, view_of
+from .. import styles
 from ..canvas import reprojected, view_outline
 from ..scale import open_near, set_size
 from . import files, storage
@@ -66,8 +67,7 @@ class Desk(QObject):
 
     def start(self) -> None:
         project = QgsProject.instance()
-        # Processing tags its layers just after it has added them.
-        self._connections.add(project.layersAdded, lambda _: self._rescan.start(0))
+        self._connections.add(project.layersAdded, self._adding)
         self._connections.add(project.layersWillBeRemoved, self._removing)
         self._connections.add(project.aboutToBeCleared, self._clearing)
         self._connections.add(project.loadingLayer, lambda _: self._set_loading(True))
@@ -281,6 +281,16 @@ class Desk(QObject):
     def _on_chosen_map(self, results: Sequence[Result]) -> Result | None:
         raster = self._dock.raster()
         return next((r for r in reversed(results) if raster and r.raster() == raster), None)
+
+    def _adding(self, layers: list[QgsMapLayer]) -> None:
+        self._rescan.start(0)
+        # Processing tags a layer some time after it has added it.
+        for layer in layers:
+            self._connections.add(layer.customPropertyChanged, self._tagged)
+
+    def _tagged(self, key: str) -> None:
+        if key == styles.ROLE:
+            self._rescan.start(0)
 
     def _clearing(self) -> None:
         self.results, self._loading = [], False

@@ -33,6 +33,8 @@ VERSION = 1
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._roles: set[str] | None = None
+        """Those with entries, or None until the file is known to be ours alone."""
         self._lock = QLockFile(f"{path}.lock")
         self._lock.setStaleLockTime(0)
 
@@ -53,16 +55,19 @@ class Journal:
 
     def record(self, changes: Sequence[Change]) -> None:
         if changes:
+            if self._roles is not None:
+                self._roles |= {change.role for change in changes}
             self._append(map(_entry, paced(changes)))
 
     def forget(self, role: str) -> None:
         """That layer's edits were saved or discarded."""
-        if self.exists():
+        if self.exists() and (self._roles is None or role in self._roles):
             self._append([{"role": role, "forget": True}])
 
     def clear(self) -> None:
         with output_errors(self._path):
             self._path.unlink(missing_ok=True)
+        self._roles = set()
 
     def replay(self, layers: Mapping[str, QgsVectorLayer]) -> int:
         """Into editable layers. Returns the number of features that were changed."""

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from qgis.PyQt.QtCore import QEventLoop, Qt
+from qgis.PyQt.QtCore import QEventLoop, QTimer
 from qgis.PyQt.QtWidgets import QApplication, QProgressDialog
 
 T = TypeVar("T")
 _AT_A_TIME = 1000
-_open: list[QProgressDialog] = []
+_dialogs: list[QProgressDialog] = []
+"""At most one, which lasts through all the passes of a change."""
+_passes: list[int] = []
 
 
 def paced(things: Iterable[T], count: int | None = None) -> Iterable[T]:
@@ -19,25 +21,31 @@ def paced(things: Iterable[T], count: int | None = None) -> Iterable[T]:
 
 def is_pacing() -> bool:
     """Whether events are arriving in the middle of a change, so that another has to wait."""
-    return bool(_open)
+    return bool(_passes)
 
 
 def _with_progress(things: Iterable[T], count: int) -> Iterator[T]:
-    dialog = QProgressDialog(
-        f"Changing {count:,} features…", "", 0, count, QApplication.activeWindow()
-    )
-    dialog.setWindowTitle("YOLSO")
-    dialog.setCancelButton(None)
-    dialog.setWindowModality(Qt.WindowModality.NonModal)
-    dialog.setMinimumDuration(300)
-    _open.append(dialog)
+    if not _dialogs:
+        # Without a range it shows activity: how many passes a change takes is not known.
+        dialog = QProgressDialog(
+            f"Working on {count:,} features…", "", 0, 0, QApplication.activeWindow()
+        )
+        dialog.setWindowTitle("YOLSO")
+        dialog.setCancelButton(None)
+        dialog.show()
+        _dialogs.append(dialog)
+    _passes.append(count)
     try:
         for index, thing in enumerate(things):
             if index % _AT_A_TIME == 0:
-                dialog.setValue(index)
                 QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
             yield thing
     finally:
-        _open.remove(dialog)
-        dialog.reset()
-        dialog.deleteLater()
+        _passes.pop()
+        QTimer.singleShot(0, _close_if_done)
+
+
+def _close_if_done() -> None:
+    if _dialogs and not _passes:
+        _dialogs[0].hide()
+        _dialogs.pop().deleteLater()

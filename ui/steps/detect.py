@@ -35,11 +35,11 @@ class DetectStep(QWidget):
         self._dock, self._desk = dock, dock.desk
         self._loaded: Model | None = None
         self.models, self.size_tool = ModelCombo(), SizeTool(dock)
-        self.symbol_size = _optional_number(LARGEST_SYMBOL_PX, 1, 1, "From the map's scale")
+        self.symbol_size = _optional_number(LARGEST_SYMBOL_PX, 1, 1, "Automatic")
         self.symbol_size.setToolTip(
             "The height of one symbol. Needed for a scan without georeferencing, or of another series."
         )
-        self.confidence = _optional_number(1, 2, 0.05, "The model's own")
+        self.confidence = _optional_number(1, 2, 0.05, "Automatic")
         self.confidence.setToolTip(
             "A symbol under this confidence is a near miss, and does not count until you accept it."
         )
@@ -50,11 +50,14 @@ class DetectStep(QWidget):
             lambda: dock.iface.actionAddRasterLayer().trigger(),
         )
         self.whole = button(
-            "mActionStart", "Detect on Map", lambda: self._detect(False), "Search the whole sheet"
+            "mActionStart",
+            "Detect on the Whole Map",
+            lambda: self._detect(False),
+            "Search the whole sheet",
         )
         self.in_view = button(
             "mActionSetToCanvasExtent",
-            "Detect in View",
+            "Detect in the View",
             lambda: self._detect(True),
             "Search only what is on the screen",
         )
@@ -98,7 +101,8 @@ class DetectStep(QWidget):
         layout.addWidget(self.guide)
         layout.addWidget(self.add_map)
         layout.addLayout(form)
-        layout.addLayout(row(self.whole, self.in_view))
+        layout.addWidget(self.whole)
+        layout.addWidget(self.in_view)
         layout.addWidget(self.running)
         layout.addWidget(self.unread)
         layout.addSpacing(12)

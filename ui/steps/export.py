@@ -12,6 +12,7 @@ from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QVBoxLayout, QWidget
 
 from ...algorithms.geometry import from_shapely
+from ...algorithms.label_layers import refuse_unsaved_edits, reload_layers
 from ...algorithms.map_source import MapSource, crs_text
 from ...core.dataset.export import Exported, export_sheet
 from ...core.dataset.formats import FORMATS
@@ -79,6 +80,7 @@ class ExportStep(QWidget):
                 f"{'Replaced' if done.replaced else 'Added'} {done.name}, with {counted(done.trees, 'point')} and "
                 f"{counted(done.woods, 'wood')}. The dataset has {counted(done.sheets, 'sheet')}."
             )
+            reload_layers(QgsProject.instance(), folder)
             self._folder_chosen(str(folder))
             if then:
                 then(folder)
@@ -115,6 +117,7 @@ class ExportStep(QWidget):
             raise YolsoError("An export is running already.")
         if not review:
             raise YolsoError(_NO_REVIEW)
+        refuse_unsaved_edits(QgsProject.instance(), folder)
         review.attach()
         if (checked := exportable_ground(self._desk)) is None:
             raise YolsoError(_UNCHECKED)

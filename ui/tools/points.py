@@ -1,6 +1,7 @@
 """Click to add a point, click one to select it, drag one to move it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from qgis.core import QgsPointXY
@@ -9,6 +10,7 @@ from qgis.PyQt.QtCore import QPoint, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QCursor
 from qgis.PyQt.QtWidgets import QApplication
 
+from ...core.errors import YolsoError
 from ...core.review.snap import Match
 from ..canvas import place_in
 from ..review import actions
@@ -32,18 +34,22 @@ class PointTool(QgsMapTool):
         self._pressed: QPoint | None = None
         self._held: int | None = None
         self._marker: Any = None
+        canvas.extentsChanged.connect(self._look_ahead)
 
     def activate(self) -> None:
         super().activate()
-        with self._desk.reporting():
-            self._snapping.prepare(self._place(self.canvas().center()))
+        self._look_ahead()
 
     def deactivate(self) -> None:
         self._let_go()
         super().deactivate()
 
     def close(self) -> None:
+        self.canvas().extentsChanged.disconnect(self._look_ahead)
         self._snapping.close()
+
+    def is_idle(self) -> bool:
+        return self._snapping.is_idle()
 
     def canvasPressEvent(self, event: QgsMapMouseEvent) -> None:  # type: ignore[override]
         self._let_go()
@@ -86,6 +92,12 @@ class PointTool(QgsMapTool):
     def keyPressEvent(self, event: Any) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._let_go()
+
+    def _look_ahead(self) -> None:
+        """Cut the templates while the user is still aiming."""
+        if self.canvas().mapTool() is self:
+            with suppress(YolsoError):
+                self._snapping.prepare(self._place(self.canvas().center()))
 
     def _add(self, match: Match) -> list[Change] | None:
         return self._desk.act(actions.add_point, match.xy, match.kind if match.good else "")

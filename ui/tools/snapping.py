@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...core.arrays import Mask
 from ...core.errors import YolsoError
 from ...core.features import ACCEPTED, ADDED, DETECTED
 from ...core.review.snap import CONFIDENT, MOST_TEMPLATES, Match, Snapper
@@ -24,7 +25,7 @@ class Snapping:
         self._snapper: Snapper | None = None
         """Only the reader's thread touches it."""
         self._chosen_at: tuple[float, float] | None = None
-        self._on_offer = 0
+        self._on_offer = self._clicks = 0
         desk.switched.connect(self._forget)
 
     def snap(self, xy: tuple[float, float], then: Callable[[Match], None]) -> None:
@@ -33,9 +34,14 @@ class Snapping:
         def match() -> Match:
             return self._snapper.snap(xy) if self._snapper else unmoved
 
+        def finish(found: Match) -> None:
+            self._clicks -= 1
+            then(found)
+
         unmoved = Match(xy, 0, "", False)
+        self._clicks += 1
         self.prepare(xy)
-        self._reader.ask(match, then, lambda _: then(unmoved))
+        self._reader.ask(match, finish, lambda _: finish(unmoved))
 
     def prepare(self, xy: tuple[float, float]) -> None:
         if not (review := self._desk.review):
@@ -57,20 +63,25 @@ class Snapping:
             view = None
 
         def build() -> None:
-            self._snapper = None
-            self._snapper = view and Snapper(view, examples(), feedback)
+            # If the view has moved on meanwhile, a later errand builds them.
+            if self._chosen_at == xy or self._clicks:
+                self._snapper = None
+                self._snapper = view and Snapper(view, examples(), feedback)
 
         self._reader.ask(build, lambda _: None, lambda _: None)
+
+    def is_idle(self) -> bool:
+        return self._reader.is_idle()
 
     def close(self) -> None:
         self._reader.close()
 
     def _forget(self) -> None:
         self._reader.restart()
-        self._chosen_at = None
+        self._chosen_at, self._clicks = None, 0
 
 
-def _fit(review: Review) -> np.ndarray:
+def _fit(review: Review) -> Mask:
     """Failing confident symbols, a user's own labels are better than nothing."""
     points = review.points
     detected, confidence = points.having([DETECTED]), points.table["confidence"]

@@ -1,0 +1,178 @@
+"""yolso:snaplabels"""
+
+from dataclasses import replace
+from typing import Any
+
+import shapely
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsProcessingContext,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterLayer,
+    QgsVariantUtils,
+)
+from qgis.PyQt.QtCore import QMetaType, Qt
+
+from ..core.detection.detect import Options
+from ..core.errors import LimitError, YolsoError
+from ..core.features import Feature, Table
+from ..core.feedback import Feedback
+from ..core.network.numpy_engine import NumpyEngine
+from ..core.raster.crs import transform_geometry
+from ..core.review.labels import MOST_LABELS, snap_labels
+from ..core.review.snap import POOR_MATCH
+from ..core.review.view import view_of
+from .base import Algorithm, Parameters
+from .detection_parameters import SYMBOL_METRES, SYMBOL_SIZE, open_for
+from .geometry import to_shapely
+from .map_source import MapSource, crs_text
+from .model_parameter import add_model_parameter, chosen_model
+from .outputs import Outputs
+
+INPUT, POINTS, TEMPLATES, LEAST_MATCH, OUTPUT = (
+    "INPUT",
+    "POINTS",
+    "TEMPLATES",
+    "LEAST_MATCH",
+    "OUTPUT",
+)
+_ADDED_FIELDS: dict[str, type] = {"match": float, "poor_match": int}
+_TYPES = {
+    QMetaType.Type.Int: int,
+    QMetaType.Type.LongLong: int,
+    QMetaType.Type.Bool: int,
+    QMetaType.Type.Double: float,
+}
+
+
+class SnapLabels(Algorithm):
+    """Moves each roughly placed point to the centre of the symbol beside it, up to half a symbol
+    away. The templates are the map's own symbols: those that the model is sure of, or, for
+    symbols that it does not know, a few points that you have placed well.
+
+    The result keeps every point and its fields, and adds two: match, from 0 to 1, and poor_match.
+    A point whose poor_match is 1 has not been moved, and is worth a look.
+    """
+
+    NAME, TITLE = "snaplabels", "Snap points to symbols"
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        points, number = (
+            Qgis.ProcessingSourceType.VectorPoint,
+            Qgis.ProcessingNumberParameterType.Double,
+        )
+        self.add(QgsProcessingParameterRasterLayer(INPUT, "Map"), "A scanned sheet or a web map.")
+        self.add(QgsProcessingParameterFeatureSource(POINTS, "Points to snap", [points]))
+        self.add(
+            QgsProcessingParameterFeatureSource(
+                TEMPLATES, "Well-placed points", [points], optional=True
+            ),
+            "Leave empty to use the symbols that the model is sure of.",
+        )
+        add_model_parameter(self)
+        self.add(
+            QgsProcessingParameterNumber(
+                SYMBOL_SIZE, "Symbol height in pixels", number, None, True, 0
+            ),
+            "Leave empty for the model's size on the ground.",
+        )
+        self.add(
+            QgsProcessingParameterNumber(
+                SYMBOL_METRES, "Symbol height in metres on the ground", number, None, True, 0
+            ),
+            "Instead of the height in pixels, for web maps.",
+            advanced=True,
+        )
+        self.add(
+            QgsProcessingParameterNumber(
+                LEAST_MATCH, "Least good match", number, POOR_MATCH, False, 0, 1
+            ),
+            "A correlation, from 0 to 1.",
+            advanced=True,
+        )
+        self.add(QgsProcessingParameterFeatureSink(OUTPUT, "Snapped points", points))
+        self.addOutput(QgsProcessingOutputNumber("POOR", "Poor matches"))
+
+    def before_job(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        self._source = MapSource(self.parameterAsRasterLayer(parameters, INPUT, context))
+
+    def job(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
+    ) -> Parameters:
+        outputs, model = (
+            Outputs(self, parameters, context, [OUTPUT]),
+            chosen_model(self, parameters, context),
+        )
+        if (layer := self.parameterAsSource(parameters, POINTS, context)) is None:
+            raise YolsoError(self.invalidSourceError(parameters, POINTS))
+        crs = layer.sourceCrs() if layer.sourceCrs().isValid() else self._source.crs
+        fields, rows = _read(layer, crs)
+        if not (placed := [row for row in rows if row.geometry]):
+            raise YolsoError(f"{layer.sourceName()} has no points.")
+        templates: Any = NumpyEngine(model)
+        if (given := self.parameterAsSource(parameters, TEMPLATES, context)) is not None:
+            templates = [
+                Feature(t.geometry, {"class": ""}) for t in _read(given, crs)[1] if t.geometry
+            ]
+
+        size, metres = (
+            self.optional_number(parameters, name, context) for name in (SYMBOL_SIZE, SYMBOL_METRES)
+        )
+        options = Options(None, size, metres)
+        near = transform_geometry(placed[0].geometry, crs_text(crs), crs_text(self._source.crs))
+        scan = open_for(self._source, model, replace(options, area=near), feedback)
+        matches = snap_labels(
+            view_of(scan, model, options, crs_text(crs)),
+            [row.geometry.coords[0] for row in placed],
+            templates,
+            options,
+            self.parameterAsDouble(parameters, LEAST_MATCH, context),
+            feedback,
+        )
+        snapped = [
+            Feature(
+                shapely.Point(m.xy),
+                row.fields | {"match": round(max(m.score, 0), 3), "poor_match": int(not m.good)},
+            )
+            for row, m in zip(placed, matches, strict=True)
+        ]
+        poor = sum(not match.good for match in matches)
+        feedback.info(
+            f"Snapped {len(matches) - poor:,} points. {poor:,} matched poorly, and stay where they were."
+        )
+        if missing := len(rows) - len(placed):
+            feedback.warn(f"Left out {missing:,} features that have no position.")
+        table = Table("snapped", "Point", fields | _ADDED_FIELDS, snapped)
+        return outputs.write({OUTPUT: table}, crs) | {"POOR": poor}
+
+
+def _read(layer: Any, crs: QgsCoordinateReferenceSystem) -> tuple[dict[str, type], list[Feature]]:
+    """A point for each part of a multipoint."""
+    if layer.featureCount() > MOST_LABELS:
+        raise LimitError(f"{layer.sourceName()} has more than the limit of {MOST_LABELS:,} points.")
+    fields: dict[str, type] = {
+        field.name(): _TYPES.get(field.type(), str)
+        for field in layer.fields()
+        if field.name().lower() not in ("fid", *_ADDED_FIELDS)
+    }
+    rows, source, target = [], crs_text(layer.sourceCrs()), crs_text(crs)
+    for feature in layer.getFeatures():
+        values = {name: _plain(feature[name], kind) for name, kind in fields.items()}
+        if feature.geometry().isEmpty():
+            rows.append(Feature(None, values))
+            continue
+        shape = transform_geometry(to_shapely(feature.geometry()), source, target)
+        if shapely.get_dimensions(shape):
+            raise YolsoError(f"{layer.sourceName()} must be a layer of points.")
+        rows += [Feature(part, values) for part in shapely.get_parts(shape)]
+    return fields, rows
+
+
+def _plain(value: Any, kind: type) -> Any:
+    if QgsVariantUtils.isNull(value):
+        return None
+    return value.toString(Qt.DateFormat.ISODate) if hasattr(value, "toString") else kind(value)

@@ -1,0 +1,141 @@
+"""A dock in the test process, on layers that are made from a drawn sheet's own labels."""
+
+import pytest
+import shapely
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgsLayerTreeMapCanvasBridge, QgsMapCanvas, QgsMessageBar
+from qgis.PyQt.QtCore import QEvent, QObject, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QApplication, QMainWindow
+
+from yolso.algorithms.geometry import to_shapely
+from yolso.core.features import POINT_FIELDS, WOODLAND_FIELDS, Feature, Table
+from yolso.core.vectors import write_tables
+from yolso.tools.in_qgis import User
+from yolso.ui.dock import Dock
+
+
+class Window(QObject):
+    """The little of the application's window that the dock asks for, from real widgets."""
+
+    currentLayerChanged = pyqtSignal(object)
+
+    def __init__(self):
+        super().__init__()
+        self._window, self._canvas, self._bar = QMainWindow(), QgsMapCanvas(), QgsMessageBar()
+        self._window.setCentralWidget(self._canvas)
+        self._window.resize(1000, 700)
+        self._bridge = QgsLayerTreeMapCanvasBridge(
+            QgsProject.instance().layerTreeRoot(), self._canvas, self._canvas
+        )
+        self._canvas.setRenderFlag(False)
+        self._active = ""
+        self.mainWindow, self.mapCanvas = lambda: self._window, lambda: self._canvas
+        self.messageBar, self.iconSize = lambda: self._bar, lambda _: QSize(16, 16)
+        self.activeLayer = lambda: QgsProject.instance().mapLayer(self._active)
+
+    def setActiveLayer(self, layer):
+        self._active = layer.id()
+        self.currentLayerChanged.emit(layer)
+
+    def messages(self):
+        return " ".join(item.text() for item in self._bar.items())
+
+
+@pytest.fixture
+def user(qgis_app, qtbot, tmp_path, monkeypatch):
+    """With `qtbot`, an exception in any slot fails the test."""
+    monkeypatch.setattr(QgsApplication, "qgisSettingsDirPath", lambda: str(tmp_path / "profile"))
+    QgsProject.instance().clear()
+    window = Window()
+    dock = Dock(window)
+    window.mainWindow().addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+    window.mainWindow().show()
+    QApplication.setActiveWindow(window.mainWindow())
+    yield User(dock)
+    dock.shut_down()
+    QgsProject.instance().clear()
+    window.mainWindow().deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def add_map(user, path):
+    raster = path if isinstance(path, QgsRasterLayer) else QgsRasterLayer(str(path), path.stem)
+    QgsProject.instance().addMapLayer(raster)
+    user.canvas.setDestinationCrs(raster.crs())
+    user.canvas.setExtent(raster.extent())
+    user.dock.map_choice.choose(raster)
+    return raster
+
+
+def write_labels(path, drawn):
+    """Confidence rises with the index. The first five are near misses, and the last has no point."""
+    points = [
+        Feature(
+            tree.geometry,
+            tree.fields
+            | {
+                "confidence": 0.1 + index / 20 if index < 5 else 0.8 + index / 5000,
+                "status": "candidate" if index < 5 else "detected",
+            },
+        )
+        for index, tree in enumerate(drawn.trees[:-1])
+    ]
+    woods = [
+        Feature(
+            wood.geometry,
+            wood.fields
+            | {"confidence": 0.9, "status": "detected", "area_ha": wood.geometry.area / 1e4},
+        )
+        for wood in drawn.woodland
+    ]
+    tables = [
+        Table("trees", "Point", POINT_FIELDS, points[5:]),
+        Table("woodland", "MultiPolygon", WOODLAND_FIELDS, woods),
+        Table("candidates", "Point", POINT_FIELDS, points[:5]),
+    ]
+    write_tables(path, tables, drawn.crs)
+    return path
+
+
+def add_tables(user, path, *names):
+    layers = [QgsVectorLayer(f"{path}|layername={name}", name) for name in names]
+    QgsProject.instance().addMapLayers(layers)
+    user.wait_for(lambda: user.review and user.review.result.anchor in layers)
+    user.dock.show_page(user.page)
+    user.wait_for(lambda: True)
+    return layers
+
+
+@pytest.fixture
+def reviewer(user, drawn, tmp_path):
+    add_map(user, drawn.path)
+    add_tables(user, write_labels(tmp_path / "labels.gpkg", drawn), "trees", "woodland")
+    return user
+
+
+def rows(user, role):
+    """Read from the layer, not from the dock."""
+    features = user.review.result.layers[role].getFeatures()
+    return [Feature(to_shapely(f.geometry()), f.attributeMap()) for f in features]
+
+
+def statuses_at(user, place, within=1.0):
+    found = rows(user, "trees") + rows(user, "candidates")
+    return sorted(
+        f.fields["status"] for f in found if f.geometry.distance(shapely.Point(place)) < within
+    )
+
+
+def everything(user):
+    return {
+        role: sorted(
+            (f.geometry.wkt, *(str(value) for name, value in f.fields.items() if name != "fid"))
+            for f in rows(user, role)
+        )
+        for role in user.review.result.layers
+    }
+
+
+def place_of(user, position):
+    item = user.gallery.catalogue.item(user.gallery.rows[position])
+    return item.x, item.y

@@ -1,0 +1,39 @@
+"""The dock in the real QGIS application, with its own Undo and digitising tools."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from yolso.tools.in_qgis import run_in_qgis
+
+STORIES = Path(__file__).with_name("dock_stories.py")
+
+
+@pytest.fixture
+def folder(tmp_path, drawn):
+    shutil.copy(drawn.path, tmp_path / "drawn.tif")
+    (tmp_path / "truth.json").write_text(json.dumps([t.geometry.coords[0] for t in drawn.trees]))
+    return tmp_path
+
+
+def tell(story, folder, ending=0):
+    done = run_in_qgis(STORIES, story, folder)
+    assert done.returncode == ending, done.stderr[-3000:]
+
+
+def test_a_sheet_is_detected_corrected_reopened_and_exported(folder):
+    tell("review_a_sheet", folder)
+    for ending in ("trees.shp", "trees.prj", "woodland.cpg", "checked.shp"):
+        assert (folder / "yolso_dataset" / f"drawn_{ending}").is_file()
+
+
+def test_every_correction_survives_killing_qgis(folder, tmp_path_factory):
+    tell("crash_during_a_review", folder, -signal.SIGKILL)
+    wreck = shutil.copytree(folder, tmp_path_factory.mktemp("wreck") / "copy", symlinks=True)
+    tell("reopen_the_project", folder)
+    shutil.rmtree(folder)
+    shutil.copytree(wreck, folder, symlinks=True)
+    tell("reopen_without_a_project", folder)

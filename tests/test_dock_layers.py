@@ -1,0 +1,323 @@
+"""Where the dock's layers come from, and that no work on them is lost."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import processing
+import pytest
+import shapely
+from dock_fixtures import *  # noqa: F403
+from dock_fixtures import add_map, add_tables, everything, place_of, rows, statuses_at
+from osgeo import gdal
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QLockFile, Qt
+from test_web_maps import chosen_tiles, server  # noqa: F401
+
+from yolso.core.dataset.reader import open_dataset
+from yolso.core.features import Feature, Table
+from yolso.core.raster.crs import identified, transform_geometry
+from yolso.core.vectors import read_features, write_tables
+
+CTRL = Qt.KeyboardModifier.ControlModifier
+
+
+def saved(path, table, status):
+    return [f for f in read_features(path, table)[0] if f.fields["status"] == status]
+
+
+@pytest.fixture
+def corner(drawn, tmp_path):
+    """A quarter of the drawn sheet, which is quicker to search."""
+    gdal.Translate(str(tmp_path / "corner.tif"), str(drawn.path), srcWin=(0, 0, 1200, 1200))
+    return tmp_path / "corner.tif"
+
+
+def test_the_empty_dock_says_what_to_do_first(user):
+    step = user.dock.detect_step
+    assert step.guide.text().startswith("First add a scanned map")
+    assert not (step.whole.isEnabled() or user.dock.export_step.export.isEnabled())
+    assert user.dock.export_now() is None
+    assert "nothing to export" in user.iface.messages()
+
+
+def test_detecting_again_keeps_every_correction_and_revives_nothing(user, corner):
+    add_map(user, corner)
+    user.detect()
+    user.page.filters.status.setCurrentText("Detected")
+    rejected, reclassified, moved = (place_of(user, position) for position in range(3))
+    user.press("r")
+    user.page.deciding.accept("oak")
+    user.page.tools.points.action.trigger()
+    user.look_at(moved, 80)
+    user.drag(moved, (moved[0] + 20, moved[1]), CTRL)
+    user.page.kinds.setCurrentIndex(1)
+    user.press("r")
+    woods = user.review.result.layers["woodland"]
+    wood = max(woods.getFeatures(), key=lambda wood: wood.geometry().area())
+    woods.changeGeometry(wood.id(), wood.geometry().pointOnSurface().buffer(5, 4))
+
+    def summary():
+        found = everything(user)
+        outlines = [(round(w.geometry.area), w.fields["status"]) for w in rows(user, "woodland")]
+        return found | {"woodland": sorted(outlines)}
+
+    before = summary()
+    user.detect()
+    assert summary() == before
+    assert statuses_at(user, rejected) == statuses_at(user, moved) == ["rejected"]
+    assert statuses_at(user, reclassified) == ["accepted"]
+
+    user.dock.detect_step.confidence.setValue(0.1)
+    user.detect()
+    assert len(rows(user, "trees")) > len(before["trees"])
+    user.page.deciding.undo()
+    assert summary() == before
+
+
+def test_temporary_layers_are_saved_before_the_first_edit(user, corner, provider):
+    outputs = dict.fromkeys(("TREES", "WOODLAND"), "TEMPORARY_OUTPUT")
+    processing.runAndLoadResults("yolso:detect", {"INPUT": add_map(user, corner), **outputs})
+    user.wait_for(lambda: user.review)
+    trees = user.review.result.layers["trees"]
+    count, place = trees.featureCount(), tuple(trees.getFeature(3).geometry().asPoint())
+    trees.startEditing()
+    assert trees.providerType() == "ogr"
+    assert len(read_features(trees.source().partition("|")[0], "trees")[0]) == count
+    trees.deleteFeature(3)
+    assert statuses_at(user, place) == ["rejected"]
+
+
+def test_shapefiles_from_the_toolbox_are_edited_in_place(user, corner, provider, tmp_path):
+    outputs = {name: str(tmp_path / f"{name}.shp") for name in ("TREES", "WOODLAND")}
+    processing.runAndLoadResults("yolso:detect", {"INPUT": add_map(user, corner), **outputs})
+    user.wait_for(lambda: user.review)
+    user.dock.show_page(user.page)
+    places = [place_of(user, position) for position in range(3)]
+    for key in "rra":
+        user.press(key)
+        user.page.save.trigger()
+        user.gallery.go_to(0)
+    assert [statuses_at(user, place) for place in places] == [
+        ["rejected"],
+        ["rejected"],
+        ["accepted"],
+    ]
+    assert [
+        tree.geometry.coords[0] for tree in saved(outputs["TREES"], None, "accepted")
+    ] == places[2:]
+
+
+def test_removing_a_layer_saves_the_work_and_the_review_goes_on(reviewer, tmp_path):
+    reviewer.pick(8)
+    reviewer.press("r")
+    QgsProject.instance().removeMapLayer(reviewer.review.result.layers["candidates"])
+    assert len(saved(tmp_path / "labels.gpkg", "candidates", "rejected")) == 1
+    reviewer.wait_for(lambda: reviewer.review)
+    assert "candidates" not in reviewer.review.result.layers
+    reviewer.pick(8)
+    reviewer.press("r")
+    QgsProject.instance().clear()
+    assert reviewer.review is None
+    assert len(saved(tmp_path / "labels.gpkg", "candidates", "rejected")) == 2
+
+
+def test_removing_the_map_leaves_the_labels_usable(reviewer):
+    QgsProject.instance().removeMapLayer(reviewer.dock.raster())
+    reviewer.settle()
+    assert "Choose the map" in reviewer.gallery.thumbnails.get(
+        reviewer.review.points, reviewer.gallery.rows[0]
+    )
+    place = place_of(reviewer, 0)
+    reviewer.press("a")
+    assert statuses_at(reviewer, place) == ["accepted"]
+
+
+def test_discarding_the_trees_edits_takes_the_near_misses_along_and_spares_the_woods(reviewer):
+    place = place_of(reviewer, 8)
+    reviewer.pick(8)
+    reviewer.press("r")
+    reviewer.page.kinds.setCurrentIndex(1)
+    reviewer.press("r")
+    result = reviewer.review.result
+    result.layers["trees"].rollBack()
+    assert statuses_at(reviewer, place) == ["detected"]
+    assert len(rows(reviewer, "rejected_woodland")) == 1
+    reviewer.press("r")
+    reviewer.page.deciding.undo()
+    reviewer.dock.desk.open(result)
+    assert statuses_at(reviewer, place) == ["detected"]
+    assert len(rows(reviewer, "rejected_woodland")) == 1
+
+
+def test_a_journal_that_was_cut_short_or_saved_already_adds_nothing_twice(reviewer):
+    for position, key in ((0, "a"), (8, "r"), (9, "2")):
+        reviewer.pick(position)
+        reviewer.press(key)
+    reviewer.page.checking.view.trigger()
+    before, result, journal = (
+        everything(reviewer),
+        reviewer.review.result,
+        reviewer.review.files.record.journal,
+    )
+    text = journal.read_text()
+    reviewer.dock.desk.open(None)
+    journal.write_text(text + text[: len(text) // 9])
+    reviewer.dock.desk.open(result)
+    assert everything(reviewer) == before
+    assert not journal.exists()
+
+
+def test_layers_that_another_qgis_is_editing_are_left_alone(reviewer):
+    reviewer.press("a")
+    result, lock = reviewer.review.result, QLockFile(f"{reviewer.review.files.record.journal}.lock")
+    reviewer.dock.desk.open(result)
+    before = everything(reviewer)
+    assert lock.tryLock(0)
+    reviewer.press("r")
+    assert everything(reviewer) == before
+    assert "another QGIS" in reviewer.iface.messages()
+
+
+def test_edits_that_cannot_be_saved_are_kept(reviewer, tmp_path):
+    reviewer.pick(8)
+    place = place_of(reviewer, 8)
+    reviewer.press("r")
+    refuse = (
+        "CREATE TRIGGER refuse BEFORE INSERT ON candidates BEGIN SELECT RAISE(ABORT, 'full'); END"
+    )
+    with closing(sqlite3.connect(tmp_path / "labels.gpkg", isolation_level=None)) as database:
+        database.execute(refuse)
+        QgsProject.instance().clear()
+        assert "Cannot save" in reviewer.iface.messages()
+        database.execute("DROP TRIGGER refuse")
+    add_tables(reviewer, tmp_path / "labels.gpkg", "trees")
+    assert statuses_at(reviewer, place) == ["rejected"]
+
+
+def test_own_layers_in_another_crs_are_copied_with_their_chosen_class(user, drawn, tmp_path):
+    name, degrees = 'chêne d\'été "vieux"', identified("EPSG:4326")
+    own = [
+        Feature(
+            transform_geometry(tree.geometry, drawn.crs, degrees),
+            {"espèce": name, "Class": 7, "note": "kept"},
+        )
+        for tree in drawn.trees[:20]
+    ]
+    path = tmp_path / "own.gpkg"
+    write_tables(
+        path, [Table("own", "Point", {"espèce": str, "Class": int, "note": str}, own)], degrees
+    )
+    add_map(user, drawn.path)
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), "own"))
+    box = user.dock.detect_step.own_layers
+    box.points.setLayer(layer)
+    box.point_field.setField("espèce")
+    box.open.click()
+    user.press("r")
+    assert [(f.fields["class"], f.fields["note"]) for f in rows(user, "candidates")] == [
+        (name, "kept")
+    ]
+    user.page.checking.whole.trigger()
+    user.export()
+    (sheet,) = open_dataset(user.dock.dataset_folder()).sheets
+    exported = read_features(user.dock.dataset_folder() / f"{sheet.name}_trees.shp")[0]
+    assert [tree.fields["class"] for tree in exported] == [name] * 19
+    truth = shapely.multipoints([tree.geometry for tree in drawn.trees])
+    assert max(truth.distance(tree.geometry) for tree in exported) < 0.05
+    assert [f.fields for f in read_features(path)[0]] == [f.fields for f in own]
+
+
+def test_a_filter_that_hides_trees_stops_an_export(reviewer):
+    reviewer.page.checking.whole.trigger()
+    reviewer.review.save(keep_editing=False)
+    assert reviewer.review.result.layers["trees"].setSubsetString("confidence > 0.82")
+    assert reviewer.dock.export_now() is None
+    assert "Clear the filter" in reviewer.iface.messages()
+
+
+def test_each_map_has_its_own_review(user, corner, tmp_path):
+    first, second = (
+        add_map(user, shutil.copy(corner, tmp_path / name)) for name in ("a.tif", "b.tif")
+    )
+    user.detect()
+    user.press("r")
+    user.dock.map_choice.choose(first)
+    assert user.review is None
+    user.detect()
+    user.dock.map_choice.choose(second)
+    assert user.review.result.title == "b"
+    assert sum(f.fields["status"] == "rejected" for f in rows(user, "candidates")) == 1
+
+
+def test_a_batch_is_reviewed_and_exported_sheet_by_sheet(user, drawn, provider, tmp_path):
+    from yolso.core.batch.run import Request, run_files
+    from yolso.core.detection.detect import Options
+    from yolso.core.network.model import load_model
+
+    (tmp_path / "sheets").mkdir()
+    for name, left in (("east", 900), ("west", 0)):
+        gdal.Translate(
+            str(tmp_path / "sheets" / f"{name}.tif"), str(drawn.path), srcWin=(left, 0, 900, 1200)
+        )
+    run_files(
+        Request(tmp_path / "county.gpkg", load_model(), Options(), ""),
+        inputs=[str(tmp_path / "sheets")],
+    )
+    add_tables(user, tmp_path / "county.gpkg", "trees", "woodland")
+    assert user.dock.raster().name() == "east"
+    user.page.choice.next_sheet.trigger()
+    assert user.dock.raster().name() == "west"
+    user.push(user.page.accept_rest)
+    statuses = {(tree.fields["sheet"], tree.fields["status"]) for tree in rows(user, "trees")}
+    assert statuses == {("east.tif", "detected"), ("west.tif", "accepted")}
+    user.page.checking.whole.trigger()
+    user.export()
+    exported = read_features(user.dock.dataset_folder() / "west_trees.shp")[0]
+    assert len(exported) == sum(tree.fields["sheet"] == "west.tif" for tree in rows(user, "trees"))
+
+
+def test_a_box_round_a_tree_sets_the_size_of_a_scan_without_georeferencing(user, corner, tmp_path):
+    gdal.GetDriverByName("PNG").CreateCopy(str(tmp_path / "plain.png"), gdal.Open(str(corner)))
+    (tmp_path / "plain.png.aux.xml").unlink()
+    add_map(user, tmp_path / "plain.png")
+    user.detect()
+    assert user.review is None and "drag a box" in user.iface.messages()
+    user.dock.detect_step.size_tool.switch.action.trigger()
+    user.look_at((500, -500), 200)
+    user.drag((480, -476), (520, -524))
+    assert user.dock.symbol_size().symbol_size == pytest.approx(48, abs=1)
+    user.detect()
+    user.page.kinds.setCurrentIndex(1)
+    user.press("r")
+    assert len(rows(user, "trees")) > 10
+    assert not rows(user, "rejected_woodland")[0].fields["area_ha"]
+
+
+def test_a_web_map_shows_unread_ground_until_it_is_read(user, server):  # noqa: F811
+    (failing,) = chosen_tiles(server, 1)
+    server.fault = lambda tile, _: (500, "text/plain", b"") if tile == failing else None
+    add_map(user, server.layer("wmts"))
+    middle = server.outline.centroid.coords[0]
+    user.look_at(middle, 100)
+    user.dock.detect_step.size_tool.switch.action.trigger()
+    user.drag(middle, (middle[0] + 15, middle[1] + 17.2))
+    assert user.dock.symbol_size().symbol_metres == pytest.approx(10.1, abs=0.3)
+    user.dock.set_symbol_size()
+    user.look_at(middle, 450)
+    user.detect(in_view=True)
+    assert "did not deliver" in user.dock.detect_step.unread.text()
+    assert sum(part.fields["area_ha"] for part in rows(user, "unread")) > 0.3
+    user.settle()
+    assert not isinstance(
+        user.gallery.thumbnails.get(user.review.points, user.gallery.rows[0]), str | None
+    )
+
+    server.fault, count = lambda *_: None, len(rows(user, "trees"))
+    user.look_at(middle, 450)
+    user.detect(in_view=True)
+    assert not rows(user, "unread") and user.dock.detect_step.unread.isHidden()
+    assert len(rows(user, "trees")) >= count
+    user.page.checking.view.trigger()
+    user.export()
+    assert "Added" in user.dock.export_step.outcome.text()

@@ -1,0 +1,251 @@
+"""Deciding in the gallery and editing on the map."""
+
+import pytest
+import shapely
+from dock_fixtures import *  # noqa: F403
+from dock_fixtures import everything, place_of, rows, statuses_at
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsPointXY
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QPixmap
+
+from yolso.algorithms.geometry import from_shapely
+from yolso.core.raster.crs import identified, transform_geometry
+from yolso.ui.review import actions
+
+CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+
+def by_another_tool(layer, edit):
+    layer.startEditing()
+    layer.beginEditCommand("Another tool")
+    edit()
+    layer.endEditCommand()
+
+
+def test_near_misses_come_first_and_count_only_once_accepted(reviewer, drawn):
+    trees = reviewer.review.result.layers["trees"]
+    before, first = trees.featureCount(), drawn.trees[0].geometry.coords[0]
+    assert place_of(reviewer, 0) == first
+    reviewer.press("a")
+    assert trees.featureCount() == before + 1
+    assert statuses_at(reviewer, first) == ["accepted"]
+    assert place_of(reviewer, reviewer.gallery.positions()[0]) == drawn.trees[1].geometry.coords[0]
+    reviewer.push(reviewer.page.accept_rest)
+    assert {
+        tree.fields["status"] for tree in rows(reviewer, "trees") + rows(reviewer, "woodland")
+    } == {"accepted"}
+    assert trees.featureCount() == before + 1
+    assert reviewer.page.kinds.tabText(0) == "Trees (4 left)"
+
+
+def test_one_key_decides_many_and_one_undo_brings_them_back_selected(reviewer):
+    reviewer.review.begin_editing()
+    before = everything(reviewer)
+    reviewer.pick(3)
+    reviewer.pick(7, SHIFT)
+    places = [place_of(reviewer, position) for position in range(3, 8)]
+    reviewer.press(Qt.Key.Key_Delete)
+    assert [statuses_at(reviewer, place) for place in places] == [["rejected"]] * 5
+    reviewer.press(Qt.Key.Key_Z, CTRL)
+    assert everything(reviewer) == before
+    assert reviewer.gallery.positions().tolist() == [3, 4, 5, 6, 7]
+
+
+def test_the_filters_show_one_class_and_status(reviewer):
+    filters, points = reviewer.page.filters, reviewer.review.points
+    filters.status.setCurrentText("Detected")
+    filters.kind.setCurrentText(kind := points.commonest_class())
+    shown = [points.item(row) for row in reviewer.gallery.rows]
+    assert {(item.kind, item.status) for item in shown} == {(kind, "detected")}
+    assert len(shown) == sum(tree.fields["class"] == kind for tree in rows(reviewer, "trees"))
+
+
+def test_selection_is_shared_with_qgis_and_the_canvas_follows(reviewer):
+    trees = reviewer.review.result.layers["trees"]
+    reviewer.pick(9)
+    (selected,) = trees.selectedFeatures()
+    assert selected.geometry().asPoint() == QgsPointXY(*place_of(reviewer, 9))
+    assert reviewer.canvas.extent().contains(*place_of(reviewer, 9))
+    trees.selectByIds([1, 2])
+    assert reviewer.gallery.positions().tolist() == [5, 6]
+
+
+def test_a_thumbnail_shows_the_ink_at_its_point(reviewer):
+    reviewer.settle()
+    picture = reviewer.gallery.thumbnails.get(reviewer.review.points, reviewer.gallery.rows[0])
+    assert isinstance(picture, QPixmap)
+    image, middle = picture.toImage(), range(44, 100, 2)
+    shades = [image.pixelColor(x, y).value() for x in middle for y in middle]
+    assert min(shades) < 100 and max(shades) > 200
+
+
+@pytest.mark.parametrize("crs", ["EPSG:27700", "EPSG:3857"])
+def test_a_rough_click_snaps_and_a_second_adds_no_twin(reviewer, drawn, crs):
+    def on_canvas(x, y):
+        return transform_geometry(shapely.Point(x, y), drawn.crs, identified(crs)).coords[0]
+
+    reviewer.canvas.setDestinationCrs(QgsCoordinateReferenceSystem(crs))
+    x, y = drawn.trees[-1].geometry.coords[0]
+    reviewer.look_at(on_canvas(x, y), 80)
+    reviewer.page.tools.points.action.trigger()
+    for across in (2, -2):
+        reviewer.click(on_canvas(x + across, y + 1.5))
+        reviewer.wait_for(reviewer.page.tools.point_tool.is_idle)
+        assert statuses_at(reviewer, (x, y), 3) == statuses_at(reviewer, (x, y), 1) == ["added"]
+
+
+def test_a_click_where_nothing_matches_stays_where_it_was(reviewer):
+    blank = 449_950, 450_750
+    reviewer.look_at(blank, 80)
+    reviewer.page.tools.points.action.trigger()
+    reviewer.click(blank)
+    reviewer.wait_for(reviewer.page.tools.point_tool.is_idle)
+    assert statuses_at(reviewer, blank, 0.2) == ["added"]
+    assert "No symbol matched" in reviewer.page.hint.text()
+
+
+def test_qgis_own_tools_make_corrections_too(reviewer):
+    trees = reviewer.review.result.layers["trees"]
+    deleted, moved = (trees.getFeature(fid).geometry().asPoint() for fid in (1, 2))
+    by_another_tool(trees, lambda: trees.deleteFeature(1))
+    assert statuses_at(reviewer, tuple(deleted)) == ["rejected"]
+    before = everything(reviewer)
+    # Without a command round it, as a script would.
+    trees.changeGeometry(2, QgsGeometry.fromPointXY(QgsPointXY(449_900, 450_000)))
+    assert statuses_at(reviewer, tuple(moved)) == ["rejected"]
+    assert statuses_at(reviewer, (449_900, 450_000)) == ["accepted"]
+    trees.undoStack().undo()
+    assert everything(reviewer) == before
+    trees.changeAttributeValue(3, trees.fields().indexOf("status"), "rejected")
+    assert not trees.getFeature(3).isValid()
+    assert statuses_at(reviewer, tuple(moved)) == ["detected"]
+
+
+def test_a_drawn_wood_gets_a_class_a_status_and_its_area(reviewer):
+    woods = reviewer.review.result.layers["woodland"]
+    drawn = QgsFeature(woods.fields())
+    drawn.setGeometry(
+        from_shapely(shapely.MultiPolygon([shapely.box(449_000, 450_000, 449_200, 450_100)]))
+    )
+    by_another_tool(woods, lambda: woods.addFeature(drawn))
+    (added,) = (
+        wood.fields for wood in rows(reviewer, "woodland") if wood.fields["status"] == "added"
+    )
+    assert added["area_ha"] == pytest.approx(2, rel=0.002)
+    assert added["class"] in reviewer.review.woods.classes
+
+
+def test_merging_keeps_the_larger_woods_class_and_rejects_no_ground(reviewer):
+    reviewer.page.kinds.setCurrentIndex(1)
+    before = rows(reviewer, "woodland")
+    reviewer.review.result.layers["woodland"].selectByIds([1, 2])
+    reviewer.page.tools.for_woods[-1].trigger()
+    (merged,) = (wood for wood in rows(reviewer, "woodland") if wood.fields["status"] == "accepted")
+    assert len(rows(reviewer, "woodland")) == len(before) - 1
+    assert (
+        merged.fields["class"]
+        == max(before[:2], key=lambda wood: wood.geometry.area).fields["class"]
+    )
+    assert merged.fields["area_ha"] == pytest.approx(
+        sum(w.fields["area_ha"] for w in before[:2]), rel=0.01
+    )
+    assert not rows(reviewer, "rejected_woodland")
+
+
+def test_a_click_in_a_parcel_makes_it_a_wood_without_overlaps(reviewer, drawn):
+    reviewer.page.kinds.setCurrentIndex(1)
+    spot = max((wood.geometry for wood in drawn.woodland), key=shapely.area).point_on_surface()
+    reviewer.page.tools.parcels.action.trigger()
+    reviewer.click(spot.coords[0])
+    reviewer.wait_for(reviewer.review.is_modified, 20)
+    (wood,) = (wood for wood in rows(reviewer, "woodland") if wood.geometry.contains(spot))
+    assert wood.fields["status"] == "added"
+    assert wood.fields["area_ha"] == pytest.approx(wood.geometry.area / 1e4, rel=0.002)
+
+
+def test_a_new_class_is_text_and_joins_the_legend(reviewer):
+    name = '<b>chêne</b> d\'été & "co"'
+    reviewer.page.deciding.accept(name)
+    assert [
+        t.fields["class"] for t in rows(reviewer, "trees") if t.fields["status"] == "accepted"
+    ] == [name]
+    assert "&lt;b&gt;chêne" in reviewer.page.keys.text()
+
+
+def test_panels_hear_decisions_and_can_rank(reviewer, drawn):
+    dock, heard = reviewer.dock, []
+    dock.decided.connect(heard.append)
+    points = [
+        type(t)(t.geometry, {"class": "well", "confidence": 0.9 - i / 10, "status": "candidate"})
+        for i, t in enumerate(drawn.trees[:6])
+    ]
+    dock.review_points("wells", points, ["well", "kiln"])
+    assert place_of(reviewer, 0) == points[0].geometry.coords[0]
+    reviewer.press("2")
+    reviewer.press(Qt.Key.Key_Z, CTRL)
+    assert [[(i.kind, i.status) for i in step] for step in heard] == [
+        [("kiln", "accepted")],
+        [("well", "candidate")],
+    ]
+    items = dock.items("candidate")
+    dock.rank(items, [1 - item.confidence for item in items])
+    assert place_of(reviewer, 0) == points[-1].geometry.coords[0]
+
+
+def test_any_run_of_edits_undoes_and_redoes_step_by_step(reviewer):
+    review, page = reviewer.review, reviewer.page
+    review.begin_editing()
+    layers, start = review.edited_layers(), everything(reviewer)
+    trees = review.result.layers["trees"]
+
+    def abandoned():
+        trees.beginEditCommand("Abandoned")
+        trees.deleteFeature(trees.allFeatureIds()[0])
+        trees.destroyEditCommand()
+
+    edits = {
+        "reject": page.deciding.reject,
+        "class": lambda: page.deciding.accept("oak"),
+        "check": lambda: actions.mark_checked(
+            review, shapely.box(0, 0, trees.undoStack().index() + 1, 1)
+        ),
+        "delete": lambda: by_another_tool(
+            trees, lambda: trees.deleteFeature(max(trees.allFeatureIds()))
+        ),
+    }
+
+    @settings(max_examples=12, suppress_health_check=list(HealthCheck))
+    @given(
+        st.lists(
+            st.tuples(
+                st.sampled_from([*edits, "undo", "undo", "redo", "abandon"]), st.integers(0, 4)
+            ),
+            max_size=12,
+        )
+    )
+    def run(moves):
+        states, at = [start], 0
+        for move, number in moves:
+            stack = layers[number].undoStack()
+            if move in edits:
+                reviewer.gallery.go_to(3 * number)
+                edits[move]()
+                states, at = [*states[: at + 1], everything(reviewer)], at + 1
+            elif move == "abandon":
+                abandoned()
+                del states[at + 1 :]
+            elif move == "undo" and at:
+                stack.undo()
+                at -= 1
+            elif move == "redo":
+                stack.redo()
+                at = min(at + 1, len(states) - 1)
+            assert everything(reviewer) == states[at]
+        for _ in range(at):
+            page.deciding.undo()
+        abandoned()
+        assert everything(reviewer) == start
+
+    run()
