@@ -31,11 +31,12 @@ def without_corrected_woods(
     outlines = shapely.make_valid(np.array([wood.geometry for wood in corrected_woods], object))
     decided, kept = shapely.STRtree(outlines), []
     for wood in new_woods:
-        if not len(near := decided.query(wood.geometry, "intersects")):
+        near = outlines[decided.query(wood.geometry, "intersects")]
+        rest = wood.geometry - shapely.union_all(near) if len(near) else wood.geometry
+        share = rest.area / wood.geometry.area
+        if share > 1 - 1e-6:  # At most they share an edge.
             kept.append(wood)
-            continue
-        rest = wood.geometry - shapely.union_all(outlines[near])
-        if (share := rest.area / wood.geometry.area) >= _WORTH_KEEPING:
+        elif share >= _WORTH_KEEPING:
             hectares = wood.fields.get("area_ha")
             kept.append(Feature(rest, wood.fields | {"area_ha": hectares and hectares * share}))
     return kept

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,7 +12,12 @@ import processing
 import pytest
 import shapely
 from osgeo import gdal
-from qgis.core import QgsDataSourceUri, QgsNetworkAccessManager, QgsProcessingException, QgsRasterLayer
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsNetworkAccessManager,
+    QgsProcessingException,
+    QgsRasterLayer,
+)
 from results import layer
 
 from yolso.benchmarks.variants import BOX_METRES
@@ -24,6 +30,7 @@ from yolso.core.vectors import write_tables
 
 pytestmark = pytest.mark.usefixtures("provider")
 HALF_WORLD, MERCATOR = 20037508.342789244, identified("EPSG:3857")
+WARPING = threading.Lock()
 EXTENT = "450000,450500,450500,451000 [EPSG:27700]"
 _LAYER = """<ows:WGS84BoundingBox><ows:LowerCorner>-1.31 53.91</ows:LowerCorner>
 <ows:UpperCorner>-1.17 53.99</ows:UpperCorner></ows:WGS84BoundingBox>"""
@@ -52,6 +59,26 @@ def tile_bounds(z, x, y):
         (x + 1) * side - HALF_WORLD,
         HALF_WORLD - y * side,
     )
+
+
+@cache
+def picture(sheet, bounds, crs, width, height):
+    view = {"outputBounds": bounds, "dstSRS": crs, "width": width, "height": height}
+    white = ["INIT_DEST=255"]
+    return gdal.Warp(
+        "", sheet, format="MEM", resampleAlg="cubic", warpOptions=white, **view
+    ).ReadAsArray()
+
+
+def tile_picture(sheet, z, x, y):
+    """Cut from a larger picture, since warping each tile is slow."""
+    with WARPING:
+        rows = picture(sheet, tile_bounds(z - 3, x // 8, y // 8), "EPSG:3857", 2048, 2048)
+    return rows[y % 8 * 256 :][:256, x % 8 * 256 :][:, :256]
+
+
+def png(grey):
+    return 200, "image/png", cv2.imencode(".png", grey)[1].tobytes()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -96,31 +123,23 @@ class MapServer(ThreadingHTTPServer):
         if url.path == "/wms" and "BBOX" not in query:
             return 200, "text/xml", WMS.format(url=self.url).encode()
         if url.path == "/wms":
-            bounds = [float(edge) for edge in query["BBOX"].split(",")]
-            return self.picture(bounds, "EPSG:27700", int(query["WIDTH"]), int(query["HEIGHT"]))
+            bounds = tuple(map(float, query["BBOX"].split(",")))
+            return png(
+                picture(self.sheet, bounds, "EPSG:27700", int(query["WIDTH"]), int(query["HEIGHT"]))
+            )
         tile = tuple(map(int, url.path.strip("/").split("/")))
         self.asked[tile] += 1
         if not self.outline.intersects(shapely.box(*tile_bounds(*tile))):
             return 404, "text/plain", b""
-        return self.fault(tile, self.asked[tile]) or self.picture(
-            tile_bounds(*tile), "EPSG:3857", 256, 256
-        )
-
-    def picture(self, bounds, crs, width, height):
-        view = {"outputBounds": bounds, "dstSRS": crs, "width": width, "height": height}
-        grey = gdal.Warp(
-            "",
-            self.sheet,
-            format="MEM",
-            resampleAlg="average",
-            warpOptions=["INIT_DEST=255"],
-            **view,
-        )
-        return 200, "image/png", cv2.imencode(".png", grey.ReadAsArray())[1].tobytes()
+        return self.fault(tile, self.asked[tile]) or png(tile_picture(self.sheet, *tile))
 
     def layer(self, kind="xyz"):
         xyz = QgsDataSourceUri()
-        for name, value in (("type", "xyz"), ("zmax", "20"), ("url", self.url + "/{z}/{x}/{y}?key=secret-key")):
+        for name, value in (
+            ("type", "xyz"),
+            ("zmax", "20"),
+            ("url", self.url + "/{z}/{x}/{y}?key=secret-key"),
+        ):
             xyz.setParam(name, value)
         common = "layers=map&format=image/png"
         source = {

@@ -30,7 +30,7 @@ def demo(sheet: Path | None, folder: Path, width: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sheet = sheet or write_drawn_sheet(folder / "drawn.tif", DEMO_SEED).path
     result, model = str(folder / "result.gpkg"), load_model()
-    outputs = {name: result for name in ("TREES", "WOODLAND", "CANDIDATES")}
+    outputs = dict.fromkeys(("TREES", "WOODLAND", "CANDIDATES"), result)
     places = processing.run("yolso:detect", {"INPUT": str(sheet), **outputs})
 
     raster = QgsRasterLayer(str(sheet), sheet.stem)

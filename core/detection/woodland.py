@@ -62,7 +62,9 @@ def filled_outline(group: Sequence[Fragment], model: Model) -> Any:
     )
 
 
-def _finished(group: Sequence[Fragment], whole: Fragment, outline: Any, model: Model) -> Iterator[Wood]:
+def _finished(
+    group: Sequence[Fragment], whole: Fragment, outline: Any, model: Model
+) -> Iterator[Wood]:
     if outline.area < SMALLEST_WOOD * model.symbol_px**2 or _confidence(whole) < LEAST_CONFIDENCE:
         return
     stands = _stands(group, model) or [whole]

@@ -91,7 +91,9 @@ def from_json(entry: dict[str, Any]) -> Any:
     kind = fields.pop("type")
     if kind == "context":
         return Context(tuple(from_json(inner) for inner in fields["layers"]))
-    layer = {"conv": Conv, "pool": Pool}[kind](**{name: bool(v) if name == "residual" else int(v) for name, v in fields.items()})
+    layer = {"conv": Conv, "pool": Pool}[kind](
+        **{name: bool(v) if name == "residual" else int(v) for name, v in fields.items()}
+    )
     if layer.stride < 1 or layer.span < layer.stride or (layer.span - layer.stride) % 2:
         raise ValueError(f"{layer} does not centre on its cells")
     return layer

@@ -58,7 +58,12 @@ class Bands:
             )
 
     def read(self, window: Window) -> Array:
-        with self._lock, gdal_errors(RasterError, f"Cannot read {self._name}, which may be cut short or damaged"):
+        with (
+            self._lock,
+            gdal_errors(
+                RasterError, f"Cannot read {self._name}, which may be cut short or damaged"
+            ),
+        ):
             return self._from_spool(window) if self._spooled else self._decode(window)
 
     def release(self) -> None:

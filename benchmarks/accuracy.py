@@ -1,0 +1,94 @@
+"""Accuracy on data that the model did not train on. The real tiles need `make model` first."""
+
+import json
+import subprocess  # nosec B404
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.detection.detect import Options, detect
+from ..core.drawing.sample import write_drawn_sheet
+from ..core.evaluation.points import PointScores, score_points
+from ..core.evaluation.woodland import WoodlandScores, score_woodland
+from ..core.network.model import Model, load_model
+from ..core.network.numpy_engine import NumpyEngine
+from ..core.raster.file import FileScan
+from ..core.vectors import write_tables
+from .common import SHARED, report
+from .speed import TILES
+from .variants import BOX_METRES
+
+HELD_OUT = Path("build/models")
+DRAWN_SEEDS = range(5000, 5040)
+"""Not looked at while the generator and the thresholds were tuned."""
+
+
+def scored(model: Model, tile: Path, folder: Path) -> dict[str, Any]:
+    """By the independent scorer: AP from a run at confidence 0.05, the rest at the default."""
+    figures = []
+    for options in (Options(), Options(confidence=0.05)):
+        found, result = detect(FileScan(tile), NumpyEngine(model), options), folder / "result.gpkg"
+        result.unlink(missing_ok=True)
+        write_tables(result, found.tables(), found.crs)
+        command = [SHARED / "tools" / "score", tile.with_suffix(".labels.geojson"), result]
+        figures.append(json.loads(subprocess.check_output([sys.executable, *command])))  # nosec B603
+    return dict(figures[0], ap50=figures[1]["ap50"])
+
+
+def _real_tiles(folder: Path) -> None:
+    for tile in TILES:
+        for name in ("drawn", f"without_{tile.stem}"):
+            title, path = f"{tile.stem}, model '{name}'", HELD_OUT / f"{name}.npz"
+            if path.exists() and tile.exists():
+                report(title, scored(load_model(path), tile, folder))
+            else:
+                report(title, "skipped: it needs the real maps, and `make model` to have run")
+
+
+def _drawn_sheets(model: Model, folder: Path) -> None:
+    points, woods, engine = [], [], NumpyEngine(model)
+    for seed in DRAWN_SEEDS:
+        sheet = write_drawn_sheet(folder / "drawn.tif", seed)
+        found = detect(FileScan(sheet.path), engine)
+        points.append(score_points(found.trees + found.candidates, sheet.trees, BOX_METRES))
+        woods.append(score_woodland(found.woodland, sheet.woodland))
+    trees = PointScores.pooled(points)
+    for name, ranking in trees.by_class.items():
+        report(
+            f"drawn sheets, F1 of {ranking.labelled} {name} trees", ranking.at(model.threshold).f1
+        )
+    for name, tally in WoodlandScores.pooled(woods).by_class.items():
+        report(f"drawn sheets, IoU of {name} woodland", tally.iou)
+    ranking = trees.any_class
+    for low, high in ((0.05, 0.25), (0.25, 0.5), (0.5, 0.75), (0.75, 0.95), (0.95, 1.01)):
+        band = (ranking.confidence >= low) & (ranking.confidence < high)
+        counts = (ranking.right + ranking.wrong)[band]
+        stated = np.average(ranking.confidence[band], weights=counts)
+        report(
+            f"drawn sheets, share right at a mean confidence of {stated:.2f}",
+            ranking.right[band].sum() / counts.sum(),
+        )
+
+
+def _crags(model: Model) -> None:
+    if (path := SHARED / "data" / "other" / "wales_2024_wood6.png").exists():
+        for size in (25, 30, 40):
+            found = detect(FileScan(path), NumpyEngine(model), Options(symbol_size=size))
+            report(
+                f"crags at symbol size {size}",
+                f"{len(found.woodland)} woods, {len(found.trees)} trees",
+            )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        _real_tiles(Path(name))
+        _drawn_sheets(load_model(), Path(name))
+    _crags(load_model())
+
+
+if __name__ == "__main__":
+    main()
