@@ -27,6 +27,7 @@ _NOTES = {
     "mended": "Mended {:,} regions whose rings cross or touch themselves.",
     "cut": "Cut {:,} regions at the edge of their tile.",
     "empty": "Dropped {:,} regions that enclose nothing on their tile.",
+    "no rows": "{:,} points files are empty, which counts as ground with no points.",
     "bare": "Skipped {:,} tiles that have neither a points file nor a regions file.",
 }
 
@@ -99,6 +100,7 @@ def _read_sheet(
     for row, place in zip(every_row, shapely.points(placed.points), strict=True):
         first.setdefault((row.pixel, row.kind), _tree(row, place))
     counts["duplicate"] += len(every_row) - len(first)
+    counts["no rows"] += bool(points) and not every_row
 
     woodland, seen, image = [], set(), shapely.box(0, 0, 1, 1)
     for kind, ring in read_regions(regions, known.region_classes) if regions else []:

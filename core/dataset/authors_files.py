@@ -71,7 +71,7 @@ def read_regions(path: Path, classes: Sequence[str]) -> list[tuple[str, Floats]]
 
 def _point(line: int, cells: list[str], delimiter: str, classes: Sequence[str]) -> PointRow:
     if len(cells) < 3 or any(cells[7:]):
-        raise ValueError(f"it has {len(cells)} columns. They should be {_COLUMNS}")
+        raise ValueError(f"it should have 3 to 7 columns, not {len(cells)}: {_COLUMNS}")
     x, y, kind, _, east, north, method = (cells + [""] * 4)[:7]
 
     def number(text: str, what: str) -> float:

@@ -15,15 +15,15 @@ from .formats import FORMATS, SHAPEFILES
 from .labels import DatasetError, SheetLabels, area_of
 from .layout import Layout, Outgoing
 from .manifest import Entry, Manifest, read_manifest, write_manifest
-from .naming import PIECE_MARK, free_stem, next_split, same_sheet
+from .naming import PIECE_MARK, free_stem, next_split, rough_outline, same_sheet
 from .origin import Origin, origin_of
 from .pixels import save_ground
 from .tables import with_standard_fields
-from .transaction import changing, files_in
+from .transaction import INDEXES, changing, files_in
 
 BORDER_SYMBOLS = 16
 LEAST_BORDER_PX = 512
-_STALE_BESIDE = ".qix", ".sbn", ".sbx", ".tif.aux.xml", ".tif.ovr"
+_STALE_BESIDE = *INDEXES, ".tif.aux.xml", ".tif.ovr"
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,13 @@ def export_sheet(
         raise ScaleError(f"The symbol size must be above 0 and at most {LARGEST_SYMBOL_PX:,} px.")
     origin = origin_of(scan, labels.name, address)
     labels = _on_checked_ground(scan, labels, origin, feedback)
+    ground = "" if _is_file(scan) else rough_outline(labels.checked)
     with changing(folder) as change:
         manifest = _manifest_for(folder, format)
         if origin.dataset == folder.resolve():
             known: str | None = origin.name
         else:
-            known = same_sheet(manifest, scan, origin.name, origin.source, labels.checked)
+            known = same_sheet(manifest, origin.name, origin.source, ground)
         old = manifest.sheets[known] if known else None
         stem = known or free_stem(manifest, folder, layout, origin.name)
         symbol_size = symbol_size or origin.symbol_size
@@ -86,7 +87,7 @@ def export_sheet(
             source=origin.source,
             symbol_size=symbol_size,
             georeferenced=origin.georeferenced,
-            bounds=list(labels.checked.bounds),
+            ground=ground or (old.ground if old else ""),
             split=split,
             files=[file for file in files_in(change.staging) if _belongs(file, stem, layout)],
             unlabelled=list(labels.unlabelled),

@@ -70,7 +70,10 @@ class SheetLabels:
         shapely.prepare(ground)
         inside = shapely.intersects(ground, shapes(self.trees))
         trees = [tree for tree, kept in zip(self.trees, inside, strict=True) if kept]
-        cut = (w if ground.contains(w) else area_of(w & ground) for w in shapes(self.woodland))
+        cut = shapes(self.woodland)
+        cut[~shapely.intersects(ground, cut)] = None
+        crossing = shapely.intersects(ground, cut) & ~shapely.contains(ground, cut)
+        cut[crossing] = [area_of(wood & ground) for wood in cut[crossing]]
         return replace(self, trees=trees, woodland=with_shapes(self.woodland, cut), checked=ground)
 
 

@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import shapely
+
 from .labels import DatasetError
 
 FILE_NAME = "yolso-dataset.json"
@@ -17,8 +19,8 @@ class Entry:
     source: str
     symbol_size: float | None
     georeferenced: bool
-    bounds: list[float]
-    """Of the checked ground, in the sheet's CRS."""
+    ground: str
+    """For a web map, the rough outline of what was checked, as WKT."""
     split: str
     files: list[str]
     unlabelled: list[str]
@@ -72,8 +74,8 @@ def _checked(stem: str, entry: Entry) -> Entry:
     # An export deletes the files of the sheet that it replaces.
     if not all(stays_inside(name) and Path(name).name.startswith(stem) for name in entry.files):
         raise ValueError(f"{stem} lists files that are not its own")
-    if not stays_inside(stem) or len([float(edge) for edge in entry.bounds]) != 4:
-        raise ValueError(f"the name or bounds of {stem}")
+    if not stays_inside(stem) or (entry.ground and not shapely.from_wkt(entry.ground, "ignore")):
+        raise ValueError(f"the name or ground of {stem}")
     if entry.symbol_size is not None and not entry.symbol_size > 0:
         raise ValueError(f"the symbol size of {stem}")
     return entry

@@ -8,35 +8,43 @@ from typing import Any
 
 import shapely
 
-from ..raster.scan import Scan
-from ..raster.web import WebScan
+from .labels import area_of
 from .layout import Layout
 from .manifest import Manifest
 
 PIECE_MARK = "~"
 """Sets off the number of a sheet's second and later pictures. No sheet's name holds it."""
-_UNSAFE = re.compile(r'[<>:"/\\|?*~\s\x00-\x1f]+')
+_UNSAFE = re.compile(r'[<>:"/\\|?*~\x00-\x1f]+')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _MOST_BYTES = 100
 _SPLITS = ("train", "train", "val", "train", "test", *["train"] * 5)
 
 
-def same_sheet(manifest: Manifest, scan: Scan, name: str, source: str, checked: Any) -> str | None:
-    """A web map has no sheets, so there it takes the same ground as well as the same map."""
+def same_sheet(manifest: Manifest, name: str, source: str, ground: str) -> str | None:
+    """A web map has no sheets, so there it takes much the same ground as well as the same map."""
     for stem, entry in manifest.sheets.items():
         if entry.source == source and (
-            (shapely.box(*entry.bounds) & checked).area > 0
-            if isinstance(scan, WebScan)
-            else entry.name == name
+            _overlap(ground, entry.ground) if ground else entry.name == name
         ):
             return stem
     return None
 
 
+def rough_outline(checked: Any) -> str:
+    return str(checked.simplify(checked.area**0.5 / 50).wkt)
+
+
+def _overlap(first: str, second: str) -> bool:
+    one, other = (area_of(shapely.from_wkt(text or "POLYGON EMPTY")) for text in (first, second))
+    return bool((one & other).area > min(one.area, other.area) / 2)
+
+
 def free_stem(manifest: Manifest, folder: Path, layout: Layout, name: str) -> str:
     """A name that suits every file system and is not taken, even where case is ignored."""
     safe = _UNSAFE.sub("_", unicodedata.normalize("NFC", name))
-    safe = safe.encode()[:_MOST_BYTES].decode(errors="ignore").strip("._") or "sheet"
+    # The loaders of VOC split its lists at spaces.
+    safe = ("_" if layout.has_boxes else " ").join(safe.split())
+    safe = safe.encode()[:_MOST_BYTES].decode(errors="ignore").strip("._ ") or "sheet"
     safe = f"sheet_{safe}" if _WINDOWS_DEVICE.match(safe) else safe
     taken = {stem.casefold() for stem in manifest.sheets}
     stems = (safe if number == 1 else f"{safe}-{number}" for number in count(1))

@@ -52,7 +52,7 @@ def save_pictures(sheet: Outgoing, pattern: str, grey: bool = False) -> Iterator
     # A point on the very edge belongs to the last pixel.
     last = np.array(scan.pixels.bounds[2:]) - 1e-6
     xy = scan.from_map(places).clip(0, last)
-    woods = shapely.transform(shapes(labels.woodland), scan.from_map)
+    woods = shapely.STRtree(shapely.transform(shapes(labels.woodland), scan.from_map))
     windows = _windows(ground, scan.pixels)
     frames = shapely.STRtree([shapely.box(*window.bounds) for window in windows])
     tree_index, frame_index = frames.query_nearest(shapely.points(xy), all_matches=False)
@@ -62,9 +62,10 @@ def save_pictures(sheet: Outgoing, pattern: str, grey: bool = False) -> Iterator
         save_picture(path, scan, window, ground, channels, sheet.feedback)
         mine, corner = np.sort(tree_index[frame_index == index]), np.array(window.bounds[:2])
         trees = with_shapes([labels.trees[n] for n in mine], shapely.points(xy[mine] - corner))
-        cut = (area_of(area_of(wood) & frames.geometries[index]) for wood in woods)
+        near = np.sort(woods.query(frame := frames.geometries[index]))
+        cut = (area_of(area_of(wood) & frame) for wood in woods.geometries[near])
         moved = (shapely.transform(wood, lambda at, corner=corner: at - corner) for wood in cut)
-        woodland = with_shapes(labels.woodland, moved)
+        woodland = with_shapes([labels.woodland[n] for n in near], moved)
         yield Picture(name, window.width, window.height, channels, trees, woodland, places[mine])
 
 
@@ -101,7 +102,8 @@ def _windows(ground: Any, pixels: Window) -> list[Window]:
         if (window := _covering(frame) & pixels)
         for part in window.divided(MAX_SIDE, 1)
     )
-    windows = [part for part in parts if (ground & shapely.box(*part.bounds)).area]
+    shapely.prepare(ground)
+    windows = [p for p in parts if ground.intersects(shapely.box(*p.bounds).buffer(-0.01))]
     if not windows:
         raise DatasetError("The checked ground is smaller than a pixel.")
     return sorted(windows, key=lambda window: (window.top, window.left))

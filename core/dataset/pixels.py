@@ -52,8 +52,9 @@ def _save(
         gdal.GetDriverByName("GTiff").Create(str(path), *size, options=options) as file,
     ):
         _place(file, scan, window)
-        for band in range(channels):
-            file.GetRasterBand(band + 1).SetNoDataValue(_PAPER)
+        if sum(part.width * part.height for part in parts) < window.width * window.height:
+            for band in range(channels):
+                file.GetRasterBand(band + 1).SetNoDataValue(_PAPER)
         for index, part in enumerate(parts):
             feedback.check()
             colours = scan.read(part, 3)

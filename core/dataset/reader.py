@@ -82,4 +82,5 @@ def _sheet(labels: SheetLabels, scan: FileScan | None, entry: Entry | None) -> S
     # Someone may have added to the files since.
     unlabelled = tuple(kind for kind in entry.unlabelled if not getattr(labels, kind, None))
     labels = replace(sheet.labels, unlabelled=unlabelled)
-    return Sheet(labels, sheet.image, entry.symbol_size, entry.georeferenced, entry.source)
+    georeferenced = entry.georeferenced and sheet.georeferenced
+    return Sheet(labels, sheet.image, entry.symbol_size, georeferenced, entry.source)

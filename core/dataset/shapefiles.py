@@ -14,6 +14,7 @@ from ..raster.file import FileScan
 from ..vectors import create_layer, read_features
 from .labels import DatasetError, SheetLabels, area_of, shapes
 from .layout import Incoming, Layout, Outgoing
+from .manifest import FILE_NAME
 
 _ROLES = "trees", "woodland", "checked"
 _PICTURES = "_pixels.tif", ".tif", ".tiff", ".jp2", ".png", ".jpg"
@@ -53,7 +54,11 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
     incoming = Incoming()
     for name in names:
         feedback.check()
-        incoming.sheets.append(_read_sheet(folder, name))
+        # Beside exported sheets, such files are more likely results that nobody has reviewed.
+        if (folder / FILE_NAME).exists() and not (folder / f"{name}_checked.shp").exists():
+            incoming.notes.append(f"Skipped {name}, which has no {name}_checked.shp.")
+        else:
+            incoming.sheets.append(_read_sheet(folder, name))
     return incoming
 
 

@@ -17,6 +17,7 @@ from ..errors import OutputError
 from ..files import check_writable, output_errors
 from .manifest import stays_inside
 
+INDEXES = ".qix", ".sbn", ".sbx"
 _WORK, _LOCK = ".yolso-work", ".yolso-lock"
 _LOCK_SECONDS = 60
 
@@ -49,7 +50,7 @@ class Transaction:
         for name in new:
             _put(self.staging / name, self._folder / name)
         for name in gone:
-            (self._folder / name).unlink()
+            _remove(self._folder / name)
         (self._work / "undo").rename(self._work / "done")
 
 
@@ -108,6 +109,16 @@ def _put(source: Path, target: Path) -> None:
     except PermissionError:
         # Windows will not rename over a file that QGIS has open, but lets it be written.
         _overwrite(source, target)
+
+
+def _remove(path: Path) -> None:
+    try:
+        path.unlink()
+    except PermissionError:
+        if path.suffix not in INDEXES:
+            raise
+        # Nor will it delete one. GDAL takes an empty spatial index for none.
+        path.write_bytes(b"")
 
 
 def _overwrite(source: Path, target: Path) -> None:

@@ -51,4 +51,4 @@ def _listed(names: Sequence[str]) -> str:
 
 def _keys(name: str) -> set[Any]:
     """The tile se6740 is the same sheet as york-se6740-1."""
-    return {name.split(PIECE_MARK)[0].casefold(), square_of(name)} - {None, ""}
+    return {name.split(PIECE_MARK)[0].casefold().replace(" ", "_"), square_of(name)} - {None, ""}

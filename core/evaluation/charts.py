@@ -52,7 +52,9 @@ def _chart(lines: Sequence[Floats], across: str, up: str, extra: str = "") -> st
     parts.append(f'<g transform="{turned}">{_text(0, 0, up)}</g>')
     for index, line in enumerate(lines):
         if len(line):
-            drawn = shapely.LineString(_ORIGIN + line * _SPAN).simplify(0.2, False)
+            drawn = shapely.LineString(_ORIGIN + line * _SPAN).simplify(
+                0.2, preserve_topology=False
+            )
             points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shapely.get_coordinates(drawn))
             colour = COLOURS[index % len(COLOURS)]
             parts.append(

@@ -30,7 +30,7 @@ def gallery(evaluation: Evaluation, feedback: Feedback) -> Iterator[Html]:
     yield tag(
         "p",
         *key,
-        "Each mistake is at the middle of its picture, or shaded. Some may be the labels'.",
+        "Each mistake is central or shaded. Some may be errors in the labels.",
     )
     for kind, (title, worst) in _SECTIONS.items():
         if not (every := mistakes[kind]):
@@ -61,5 +61,5 @@ def _caption(mistake: Mistake) -> str:
     if mistake.kind == WOODLAND:
         return f"{labelled or 'open ground'} as {found or 'open ground'}"
     if mistake.kind == MISSED:
-        return f"{labelled}, only {confidence:.2f}" if found else labelled
+        return f"{labelled}, {confidence:.2f}" if found else labelled
     return f"{labelled} as {found}, {confidence:.2f}" if labelled else f"{found}, {confidence:.2f}"

@@ -22,9 +22,14 @@ def evaluate_dataset(
     if report:
         check_writable(report)
     dataset = open_dataset(folder, feedback)
-    evaluation = evaluate(engine, dataset.sheets, feedback, threshold, symbol_size)
+    # With no picture at all, the first sheet's error says what to add.
+    sheets, notes = [s for s in dataset.sheets if s.image] or dataset.sheets, list(dataset.notes)
+    if skipped := len(dataset.sheets) - len(sheets):
+        notes.append(f"Skipped {skipped:,} sheets whose pictures are not in the dataset.")
+        feedback.warn(notes[-1])
+    evaluation = evaluate(engine, sheets, feedback, threshold, symbol_size)
     if report:
-        write_report(report, evaluation, folder.resolve().name, dataset.notes, feedback)
+        write_report(report, evaluation, folder.resolve().name, notes, feedback)
     for caution in cautions(evaluation):
         feedback.warn(caution)
     for name, value in evaluation.figures().items():

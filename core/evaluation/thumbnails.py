@@ -21,6 +21,7 @@ from .points import confidences
 
 LABELLED_COLOUR, FOUND_COLOUR = "#0072b2", "#d55e00"
 POINT_SIDE, WOOD_SIDE = 132, 204
+_FRAME_GREY = 200
 _SYMBOLS_ACROSS = 3.2
 _MOST_SYMBOLS_ACROSS = 60
 
@@ -54,9 +55,15 @@ def thumbnail(mistake: Mistake, scan: Scan, box: float, threshold: float) -> byt
         outline(near(shapes(result.found_woodland)), FOUND_COLOUR)
     else:
         sure = shapes(result.found_points)[confidences(result.found_points) >= threshold]
-        squares = shapely.buffer(near(shapes(result.labels.trees)), box * 0.6, cap_style="square")
-        outline(squares, LABELLED_COLOUR)
-        outline(shapely.buffer(near(sure), box * 0.68), FOUND_COLOUR)
+        for points, cap, colour, radius in (
+            (near(shapes(result.labels.trees)), "square", LABELLED_COLOUR, box * 0.6),
+            (near(sure), "round", FOUND_COLOUR, box * 0.68),
+        ):
+            # Neighbours get small marks, which leave the map readable.
+            middle = shapely.distance(points, mistake.geometry) < box / 3
+            radii = np.where(middle, radius, radius / (4 if cap == "square" else 8))
+            outline(shapely.buffer(points, radii, cap_style=cap), colour)
+    picture[:, [0, -1]] = picture[:, :, [0, -1]] = _FRAME_GREY
     return _png(picture)
 
 
