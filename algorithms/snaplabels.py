@@ -141,9 +141,7 @@ class SnapLabels(Algorithm):
             for row, m in zip(placed, matches, strict=True)
         ]
         poor = sum(not match.good for match in matches)
-        feedback.info(
-            f"Snapped {len(matches) - poor:,} points. {poor:,} matched poorly, and stay where they were."
-        )
+        feedback.info(f"Snapped {len(matches) - poor:,} points, and flagged {poor:,} poor matches.")
         if missing := len(rows) - len(placed):
             feedback.warn(f"Left out {missing:,} features that have no position.")
         table = Table("snapped", "Point", fields | _ADDED_FIELDS, snapped)

@@ -124,10 +124,11 @@ def time_the_dock(user: Any, folder: str) -> None:
     The canvas, which QGIS draws on other threads, is switched off.
     """
     from qgis import utils
-    from qgis.core import QgsProject, QgsVectorLayer
+    from qgis.core import QgsVectorLayer
     from qgis.PyQt.QtCore import Qt
 
     from yolso.tools.in_qgis import User
+    from yolso.ui.project import project
 
     def timed(act: Callable[[], Any], until: Callable[[], Any] = lambda: True) -> float:
         start = time.perf_counter()
@@ -140,11 +141,11 @@ def time_the_dock(user: Any, folder: str) -> None:
     utils.unloadPlugin("yolso")
     user.canvas.setRenderFlag(False)
     user.iface.addRasterLayer(f"{folder}/county.vrt", "county")
-    layers = [
+    layers: list[Any] = [
         QgsVectorLayer(f"{folder}/county.gpkg|layername={n}", n)
         for n in ("trees", "woodland", "candidates")
     ]
-    QgsProject.instance().addMapLayers(layers)
+    project().addMapLayers(layers)
     utils.loadPlugin("yolso")
     utils.startPlugin("yolso")
     interface = utils.plugins["yolso"].interface

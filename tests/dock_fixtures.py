@@ -68,7 +68,7 @@ def add_map(user, path):
 
 
 def write_labels(path, drawn):
-    """Confidence rises with the index. The first five are near misses, and the last has no point."""
+    """Confidence rises with the index. The first five are near misses, and the last is missed."""
     points = [
         Feature(
             tree.geometry,

@@ -294,7 +294,8 @@ def test_a_box_round_a_tree_sets_the_size_of_a_scan_without_georeferencing(user,
     assert not rows(user, "rejected_woodland")[0].fields["area_ha"]
 
 
-def test_a_web_map_shows_unread_ground_until_it_is_read(user, server):  # noqa: F811
+def test_a_web_map_shows_unread_ground_until_it_is_read(user, server, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("yolso.core.raster.web.RETRY_PAUSES", ())
     (failing,) = chosen_tiles(server, 1)
     server.fault = lambda tile, _: (500, "text/plain", b"") if tile == failing else None
     add_map(user, server.layer("wmts"))

@@ -11,7 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from qgis.core import QgsPointXY, QgsRectangle
 from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
@@ -80,12 +80,13 @@ def start(script: Callable[["User"], None]) -> None:
         for name in ("processing", "yolso"):
             if not (utils.loadPlugin(name) and utils.startPlugin(name)):
                 raise RuntimeError(f"The plugin {name} did not start.")
-        utils.iface.mainWindow().resize(1280, 800)
-        utils.iface.mainWindow().activateWindow()
+        window = cast(Any, utils.iface).mainWindow()
+        window.resize(1280, 800)
+        window.activateWindow()
         interface = utils.plugins["yolso"].interface
         interface.show_dock()
         script(User(interface.dock))
-        sys.stdout.flush()
+        print(end="", flush=True)
         os._exit(0)
 
     QTimer.singleShot(0, run)
@@ -115,14 +116,14 @@ class User:
     def settle(self) -> None:
         """Until the map and the thumbnails are drawn."""
         for _ in range(3):
-            QTest.qWait(30)  # type: ignore[call-arg, arg-type]
+            QTest.qWait(30)
             self.wait_for(lambda: self.gallery.thumbnails.is_idle() and not self.canvas.isDrawing())
             self.wait_for(self.page.tools.point_tool.is_idle)
 
     def push(self, button: Any) -> None:
         if not button.isEnabled():
             raise RuntimeError(f"{button.text()} is disabled.")
-        QTest.mouseClick(button, _LEFT)  # type: ignore[call-overload]
+        QTest.mouseClick(button, _LEFT)
 
     def trigger(self, name: str) -> None:
         """One of QGIS's own actions."""
@@ -143,14 +144,14 @@ class User:
     def press(self, key: Any, modifiers: Any = _PLAIN, on: Any = None) -> None:
         widget = self.gallery if on is None else on
         widget.setFocus()
-        QTest.keyClick(widget, key, modifiers)  # type: ignore[call-overload]
+        QTest.keyClick(widget, key, modifiers)
 
     def pick(self, position: int, modifiers: Any = _PLAIN) -> None:
         index = self.gallery.model().index(position)
         self.gallery.scrollTo(index)
         QTest.mouseClick(
             self.gallery.viewport(), _LEFT, modifiers, self.gallery.visualRect(index).center()
-        )  # type: ignore[call-overload]
+        )
 
     def look_at(self, xy: Any, width: float) -> None:
         self.canvas.setExtent(QgsRectangle.fromCenterAndSize(QgsPointXY(*xy), width, width))
@@ -158,12 +159,12 @@ class User:
 
     def click(self, xy: Any, button: Any = _LEFT, modifiers: Any = _PLAIN) -> None:
         self._move(xy, Qt.MouseButton.NoButton)
-        QTest.mouseClick(self.canvas.viewport(), button, modifiers, self._pixel(xy))  # type: ignore[call-overload]
+        QTest.mouseClick(self.canvas.viewport(), button, modifiers, self._pixel(xy))
 
     def drag(self, start: Any, end: Any, modifiers: Any = _PLAIN) -> None:
-        QTest.mousePress(self.canvas.viewport(), _LEFT, modifiers, self._pixel(start))  # type: ignore[call-overload]
+        QTest.mousePress(self.canvas.viewport(), _LEFT, modifiers, self._pixel(start))
         self._move(end, _LEFT)
-        QTest.mouseRelease(self.canvas.viewport(), _LEFT, modifiers, self._pixel(end))  # type: ignore[call-overload]
+        QTest.mouseRelease(self.canvas.viewport(), _LEFT, modifiers, self._pixel(end))
 
     def draw(self, corners: Any) -> None:
         for corner in corners:

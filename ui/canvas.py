@@ -3,18 +3,18 @@
 from typing import Any
 
 import shapely
+from qgis import core
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
-    QgsCsException,
     QgsGeometry,
     QgsPointXY,
-    QgsProject,
 )
 from qgis.gui import QgsMapCanvas
 
 from ..algorithms.geometry import from_shapely, to_shapely
 from ..core.errors import YolsoError
+from .project import project
 
 Crs = QgsCoordinateReferenceSystem
 _MARGIN = 0.15
@@ -29,8 +29,8 @@ def moved(shape: QgsGeometry, source: Crs, target: Crs) -> QgsGeometry:
         if length := shape.length():
             result = result.densifyByDistance(length / 64)
         try:
-            result.transform(QgsCoordinateTransform(source, target, QgsProject.instance()))
-        except QgsCsException as error:
+            result.transform(QgsCoordinateTransform(source, target, project()))
+        except core.QgsCsException as error:  # type: ignore[attr-defined]
             raise YolsoError("This place lies outside the map's coordinate system.") from error
     return result
 

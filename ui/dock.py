@@ -58,7 +58,7 @@ class Dock(QgsDockWidget):
         self.map_choice.changed.connect(self.raster_changed)
         self.desk.switched.connect(self.review_changed)
         self.desk.decided.connect(self.decided)
-        self._pages = [self.detect_step, self.review_step, self.export_step]
+        self._pages: list[QWidget] = [self.detect_step, self.review_step, self.export_step]
         self._pages += [make(self) for make in _panel_makers()]
         for page in self._pages:
             self.tabs.addTab(
@@ -73,8 +73,6 @@ class Dock(QgsDockWidget):
         layout.addWidget(self.tabs)
         self.setWidget(body)
         self.desk.start()
-        if self.desk.review:
-            self.show_page(self.review_step)
 
     def raster(self) -> QgsRasterLayer | None:
         """The chosen map. Give it to `algorithms.map_source.MapSource` to read it in a job."""

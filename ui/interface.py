@@ -27,7 +27,7 @@ class Interface:
         iface.addToolBarIcon(self.toggle)
         for action in (self.toggle, self.detect):
             iface.addPluginToRasterMenu(MENU, action)
-        self._restore = QTimer(singleShot=True, timeout=self.show_dock)  # type: ignore[call-overload]
+        self._restore = QTimer(singleShot=True, timeout=self.show_dock)
         if QgsSettings().value(_WAS_OPEN, False, bool) or _has_edits_to_recover():
             self._restore.start(0)
 

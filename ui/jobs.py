@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsTask
 from qgis.PyQt.QtCore import QTimer, pyqtSignal
@@ -23,7 +23,7 @@ class Job(QgsTask):
     """The name and values of a `Feedback.event`."""
 
     def __init__(self, title: str, work: Callable[[Feedback], Any]) -> None:
-        super().__init__(title, QgsTask.Flag.CanCancel | QgsTask.Flag.Silent)
+        super().__init__(title, cast(Any, QgsTask.Flag.CanCancel | QgsTask.Flag.Silent))
         self._work = work
         self._result: Any = None
         self._problem = ""
@@ -31,7 +31,8 @@ class Job(QgsTask):
 
     def submit(self) -> None:
         """Deferred, so that the caller can connect to the signals before any is sent."""
-        QTimer.singleShot(0, lambda: QgsApplication.taskManager().addTask(self))
+        manager: Any = QgsApplication.taskManager()
+        QTimer.singleShot(0, lambda: manager.addTask(self))
 
     def abandon(self) -> None:
         """Cancel, and deliver nothing: whoever asked is going away."""

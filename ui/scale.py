@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import shapely
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 
 from ..algorithms.detection_parameters import open_for
 from ..algorithms.map_source import MapSource
@@ -12,6 +12,7 @@ from ..core.errors import ScaleError
 from ..core.feedback import SILENT, Feedback
 from ..core.network.model import Model
 from ..core.raster.scan import Scan
+from .project import project
 
 _PIXELS, _METRES = "yolso/symbol_size", "yolso/symbol_metres"
 
@@ -26,7 +27,7 @@ def size_of(raster: QgsRasterLayer | None) -> Options:
 def set_size(raster: QgsRasterLayer, pixels: float | None, metres: float | None) -> None:
     raster.setCustomProperty(_PIXELS, float(pixels or 0))
     raster.setCustomProperty(_METRES, float(metres or 0))
-    QgsProject.instance().setDirty(True)
+    project().setDirty(True)
 
 
 def open_near(

@@ -43,18 +43,17 @@ def snap_labels(
         raise YolsoError(f"None of the points lie on {view.scan.name}. Is their CRS right?")
     districts: dict[tuple[int, ...], list[int]] = {}
     for index, square in zip(
-        on_map, view.symbols.from_map(xy[on_map], view.crs) // _DISTRICT, strict=True
+        on_map.tolist(), view.symbols.from_map(xy[on_map], view.crs) // _DISTRICT, strict=True
     ):
         districts.setdefault(tuple(square), []).append(index)
 
     done, found_any, quiet = 0, not places, Quiet(feedback)
-    given = _Nearest(templates) if isinstance(templates, Sequence) else None
+    source = _Nearest(templates) if isinstance(templates, Sequence) else templates
     for indices in districts.values():
-        near = (
-            given.to(xy[indices].mean(axis=0))
-            if given
-            else _confident(view, xy[indices], templates, options, quiet)
-        )  # type: ignore[arg-type]
+        if isinstance(source, _Nearest):
+            near = source.to(xy[indices].mean(axis=0))
+        else:
+            near = _confident(view, xy[indices], source, options, quiet)
         snapper = Snapper(view, near, quiet)
         found_any |= bool(len(snapper))
         for index in indices:

@@ -73,10 +73,11 @@ class Deciding:
         """A box round the one selected point, which shows even where its layer is hidden."""
         self._frame.reset(Qgis.GeometryType.Polygon)
         review, catalogue = self._desk.review, self._gallery.catalogue
-        if review and catalogue is review.points and self._gallery.isVisible():
-            if len(rows := catalogue.selected()) == 1:
-                box = catalogue.shape(rows[0]).boundingBox().buffered(0.65 * review.around.symbol)
-                self._frame.setToGeometry(QgsGeometry.fromRect(box), review.result.anchor.crs())
+        if not (review and catalogue is review.points and self._gallery.isVisible()):
+            return
+        if len(rows := catalogue.selected()) == 1:
+            box = catalogue.shape(rows[0]).boundingBox().buffered(0.65 * review.around.symbol)
+            self._frame.setToGeometry(QgsGeometry.fromRect(box), review.result.anchor.crs())
 
     def close(self) -> None:
         self._canvas.scene().removeItem(self._frame)

@@ -13,7 +13,7 @@ from qgis.PyQt.QtCore import (
     Qt,
     pyqtSignal,
 )
-from qgis.PyQt.QtGui import QFontMetrics, QPainter, QPalette
+from qgis.PyQt.QtGui import QFontMetrics, QKeySequence, QPainter, QPalette
 from qgis.PyQt.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QToolTip
 
 from ...core.arrays import Ints
@@ -100,6 +100,14 @@ class Gallery(QListView):
             self.setCurrentIndex(index(int(positions[0])))
         self.selectionModel().select(selection, _FLAG.ClearAndSelect)
         self._mirroring = False
+
+    def event(self, event: Any) -> bool:
+        """QGIS's own Select All would take in what the filters hide."""
+        is_offered = event.type() == QEvent.Type.ShortcutOverride
+        if is_offered and event.matches(QKeySequence.StandardKey.SelectAll):
+            event.accept()
+            return True
+        return super().event(event)
 
     def keyboardSearch(self, search: str | None) -> None:
         """Letters decide; they do not search."""
@@ -189,6 +197,7 @@ class _Delegate(QStyledItemDelegate):
             return False
         row = self._gallery.rows[index.row()]
         item, picture = catalogue.item(row), self._gallery.thumbnails.get(catalogue, row)
-        words = f"{item.kind or 'no class'}, {item.status}. {picture if isinstance(picture, str) else ''}"
+        trouble = picture if isinstance(picture, str) else ""
+        words = f"{item.kind or 'no class'}, {item.status}. {trouble}"
         QToolTip.showText(event.globalPos(), f"<p>{html.escape(words)}</p>", view)
         return True

@@ -80,15 +80,18 @@ def add_point(review: Review, xy: tuple[float, float], kind: str = "") -> list[C
     return changes
 
 
-def move_point(review: Review, row: int, xy: tuple[float, float]) -> list[Change]:
+def move_point(review: Review, start: tuple[float, float], xy: tuple[float, float]) -> list[Change]:
+    """By place, since the point may have changed layer while its new one was being matched."""
+    if (row := review.points.nearest(*start, 0)) is None:
+        return []
     with review.editing("Move a point") as changes:
         set_geometry(*review.points.place(row), _point(xy))
     return changes
 
 
 def add_wood(review: Review, parcel: Any) -> list[Change]:
-    """It replaces the detected woods that lie mostly in it, takes their class, and cuts the rest back."""
-    woods, rows = review.woods, np.flatnonzero(review.woods.having(TREE_STATUSES))
+    """It replaces the woods that lie mostly in it, takes their class, and cuts others back."""
+    woods, rows = review.woods, review.woods.rows(TREE_STATUSES)
     box = from_shapely(parcel).boundingBox()
     near = {row: outline(woods, row) for row in rows if woods.shape(row).boundingBoxIntersects(box)}
     shared = {row: area for row, old in near.items() if (area := (old & parcel).area)}
@@ -123,7 +126,7 @@ def mark_checked(review: Review, ground: Any) -> None:
     """Areas that it covers are dropped, so that their tints do not pile up."""
     checked = review.checked
     with review.editing("Mark as checked"):
-        for row in np.flatnonzero(checked.having()):
+        for row in checked.rows():
             if ground.covers(outline(checked, row)):
                 delete_feature(*checked.place(row))
         add_feature(checked.layers[CHECKED], from_shapely(ground), {})
@@ -132,7 +135,7 @@ def mark_checked(review: Review, ground: Any) -> None:
 def unmark_checked(review: Review, ground: Any) -> None:
     checked = review.checked
     with review.editing("Mark as not checked"):
-        for row in np.flatnonzero(checked.having()):
+        for row in checked.rows():
             if (rest := (outline(checked, row) - ground).buffer(0)).is_empty:
                 delete_feature(*checked.place(row))
             else:

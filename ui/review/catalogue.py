@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
 
 class Catalogue:
-    """A feature keeps its row through edits and undoing. `roles[0]` holds what counts."""
+    """A feature keeps its row until its layer is read again. `roles[0]` holds what counts."""
 
     def __init__(self, roles: Sequence[str], classes: Sequence[str] = ()) -> None:
         self.roles, self.is_points = tuple(roles), tuple(roles) == POINTS
@@ -70,8 +70,8 @@ class Catalogue:
                 self._connections.add(getattr(layer, signal), partial(self._touch, role))
         self.layers[role] = layer
         self._dirty[role].clear()
-        self.table["status"][self.table["role"] == self.roles.index(role)] = _GONE
         columns = read_columns(layer, within, self.is_points)
+        self._drop(role)
         rows = self._append(role, columns.fids)
         self._rows[role] = dict(zip(columns.fids, rows, strict=True))
         block = self.table[rows.start :]
@@ -104,16 +104,19 @@ class Catalogue:
             for fid in paced(fids):
                 row = self._rows[role][fid]
                 known = self.holds(row)
-                before = (self.item(row), self.shape(row)) if known else (None, None)
+                before, shape = (self.item(row), self.shape(row)) if known else (None, None)
                 self._store(role, fid, now.get(fid))
                 if known or fid in now:
-                    changes.append(Change(role, fid, row, *before, now.get(fid)))
+                    changes.append(Change(role, fid, row, before, shape, now.get(fid)))
         return changes
 
     def having(self, statuses: Iterable[str] = STATUSES) -> Mask:
         wanted = np.zeros(_GONE + 1, bool)
         wanted[[STATUSES.index(status) for status in statuses]] = True
         return wanted[self.table["status"]]
+
+    def rows(self, statuses: Iterable[str] = STATUSES) -> list[int]:
+        return np.flatnonzero(self.having(statuses)).tolist()
 
     def item(self, row: int) -> Item:
         return item_from(self.table[row].item(), self.classes)
@@ -160,6 +163,16 @@ class Catalogue:
 
     def close(self) -> None:
         self._connections.close()
+
+    def _drop(self, role: str) -> None:
+        """The other layers' rows close up."""
+        kept = np.flatnonzero(self.table["role"] != self.roles.index(role))
+        if len(kept) < len(self.table):
+            moved = dict(zip(kept.tolist(), range(len(kept)), strict=True))
+            self.table = self.table[kept]
+            self._shapes = {moved[row]: s for row, s in self._shapes.items() if row in moved}
+            for other in set(self.roles) - {role}:
+                self._rows[other] = {fid: moved[row] for fid, row in self._rows[other].items()}
 
     def _touch(self, role: str, fid: int, *_: Any) -> None:
         self._dirty[role].add(fid)

@@ -6,23 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsRectangle
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.core import QgsRasterLayer, QgsRectangle
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...algorithms.map_source import MapSource, crs_text
+from ...algorithms.geometry import from_shapely
+from ...algorithms.map_source import crs_text
 from ...core.arrays import Ints, Mask
-from ...core.detection.detect import Options
 from ...core.detection.results import trees_and_candidates
-from ...core.errors import ScaleError, YolsoError
+from ...core.errors import YolsoError
 from ...core.features import POINT_FIELDS, Feature, Table
 from ...core.feedback import SILENT, Feedback
-from ...core.review.view import View, view_of
-from .. import styles
-from ..canvas import reprojected, view_outline
-from ..scale import open_near, set_size
+from ...core.review.view import View
+from ..scale import set_size
 from . import files, storage
 from .catalogue import STATUSES, Catalogue, Change
-from .connections import Connections
 from .items import Item
 from .looks import add_to_legend
 from .making import write_result
@@ -30,14 +27,12 @@ from .pacing import is_pacing
 from .records import Record, describe
 from .results import CANDIDATES, POINTS, TREES, Result, find_results
 from .review import Review
-from .settling import Surroundings
 from .sheets import Sheets, sheets_of
+from .surveying import survey, view_for
+from .watch import Watch
 
 if TYPE_CHECKING:
     from ..dock import Dock
-
-_GUESSED_SYMBOL = Options(symbol_size=48)
-"""Only for thumbnails and snapping, on a map whose scale is unknown."""
 
 
 class Desk(QObject):
@@ -61,33 +56,23 @@ class Desk(QObject):
         """The outline of the sheet in hand, in the review's CRS. None for a web map."""
         self.scores: dict[complex, float] = {}
         """By place, what a panel has ranked points with."""
-        self._connections = Connections()
-        self._switching = self._loading = self._after_removal = False
-        self._rescan = QTimer(self, singleShot=True, interval=0, timeout=self.scan)  # type: ignore[call-overload]
+        self._switching = self._after_removal = False
+        self._watch = Watch(self)
 
     def start(self) -> None:
-        project = QgsProject.instance()
-        self._connections.add(project.layersAdded, self._adding)
-        self._connections.add(project.layersWillBeRemoved, self._removing)
-        self._connections.add(project.aboutToBeCleared, self._clearing)
-        self._connections.add(project.loadingLayer, lambda _: self._set_loading(True))
-        self._connections.add(project.readProject, lambda _: self._set_loading(False))
+        self._watch.settled.connect(self.scan)
+        self._watch.removing.connect(self._removing)
+        self._watch.clearing.connect(self._clearing)
         self._dock.raster_changed.connect(self._raster_changed)
         self._dock.model_changed.connect(self._measure_again)
         self.scan()
 
     def shut_down(self) -> None:
-        self._rescan.stop()
-        self._connections.close()
+        self._watch.close()
         self._close()
 
     def scan(self) -> None:
-        """Open a result that is new to the project, or any if none is open."""
-        if self._loading:
-            return
-        if is_pacing() or self._switching:
-            self._rescan.start(100)
-            return
+        """Open a result that is new to the project, or what is left of one that lost a layer."""
         known, self.results = {result.run for result in self.results}, find_results()
         after_removal, self._after_removal = self._after_removal, False
         fresh = [result for result in self.results if result.run not in known]
@@ -98,6 +83,8 @@ class Desk(QObject):
                     self.review.watch()
         if fresh and (len(fresh) == 1 or not self.review):
             self.open(self._on_chosen_map(fresh) or fresh[-1])
+            if self._dock.tabs.currentIndex() == 0:
+                self._dock.show_page(self._dock.review_step)
         elif not self.review and after_removal and self.results:
             self.open(self._on_chosen_map(self.results) or self.results[-1], whole=False)
         self.listed.emit()
@@ -138,35 +125,17 @@ class Desk(QObject):
             self.switched.emit()
 
     def view(self, feedback: Feedback = SILENT) -> View:
-        """A view of the chosen map for one thread to read, in the review's CRS."""
-        if not (raster := self._dock.raster()):
-            raise YolsoError("Choose the map that these labels belong to, at the top of the dock.")
-        source, model, size = MapSource(raster), self._dock.model(), self._dock.symbol_size()
-        crs = crs_text(self.review.result.anchor.crs()) if self.review else None
-        near = self.whereabouts(raster) if source.is_web else shapely.Point(0, 0)
-        try:
-            return view_of(open_near(source, model, size, near, feedback), model, size, crs)
-        except ScaleError:
-            return view_of(source.open(near, None, feedback), model, _GUESSED_SYMBOL, crs)
-
-    def whereabouts(self, raster: QgsRasterLayer) -> Any:
-        """A place in the review, or else the view, in the map's CRS."""
-        for catalogue in (self.review.points, self.review.woods) if self.review else ():
-            if self.review and len(catalogue.table):
-                place = shapely.Point(catalogue.table[["x", "y"]][len(catalogue.table) // 2].item())
-                return reprojected(place, self.review.result.anchor.crs(), raster.crs())
-        return view_outline(self._dock.iface.mapCanvas(), raster.crs())
+        return view_for(self._dock, self.review, feedback)
 
     def in_hand(self, catalogue: Catalogue, statuses: Sequence[str] = STATUSES) -> Mask:
         """Which rows have one of these statuses and, in a batch, belong to the sheet."""
         wanted = catalogue.having(statuses)
-        if self.sheets and self.review and (box := self.review.within):
-            for row in np.flatnonzero(wanted) if not catalogue.is_points else ():
-                wanted[row] = catalogue.shape(row).boundingBoxIntersects(box)
-            if catalogue.is_points:
-                wanted &= shapely.intersects_xy(
-                    self.ground, catalogue.table["x"], catalogue.table["y"]
-                )
+        if self.sheets and catalogue.is_points:
+            wanted &= shapely.intersects_xy(self.ground, catalogue.table["x"], catalogue.table["y"])
+        elif self.sheets:
+            sheet = from_shapely(self.ground)
+            for row in catalogue.rows(statuses):
+                wanted[row] = sheet.intersects(catalogue.shape(row))
         return wanted
 
     def act(self, action: Callable[..., Any], *arguments: Any) -> list[Change] | None:
@@ -184,7 +153,7 @@ class Desk(QObject):
         if not self.review:
             return []
         rows = np.flatnonzero(self.in_hand(self.review.points, statuses or STATUSES))
-        return list(map(self.review.points.item, rows))
+        return list(map(self.review.points.item, rows.tolist()))
 
     def rank(self, items: Sequence[Item], scores: Sequence[float]) -> None:
         self.scores.update(zip((complex(i.x, i.y) for i in items), map(float, scores), strict=True))
@@ -236,31 +205,8 @@ class Desk(QObject):
         return QgsRectangle(*self.ground.bounds)
 
     def _measure(self, review: Review) -> None:
-        crs, raster = review.result.anchor.crs(), self._dock.raster()
-        review.around = Surroundings(
-            crs_text(crs), sheet=self.sheets.in_hand if self.sheets else None
-        )
-        self.ground = self.ground if self.sheets else None
-        try:
-            view, model = self.view(), self._dock.model()
-        except YolsoError:
-            return
-        review.around.symbol, review.around.georeferenced = (
-            view.symbol_height(),
-            view.scan.georeferenced,
-        )
-        if raster and not self.sheets and raster.providerType() == "gdal":
-            with self.reporting():
-                self.ground = reprojected(view.scan.footprint(), raster.crs(), crs)
-        for catalogue, known in (
-            (review.points, model.point_classes),
-            (review.woods, model.region_classes),
-        ):
-            # Labels that share a class with the model are taken to be able to have its others.
-            if not review.files.classes(catalogue.roles[0]) and set(catalogue.classes) <= set(
-                known
-            ):
-                catalogue.classes += [name for name in known if name not in catalogue.classes]
+        outline = survey(self._dock, review, self.sheets.in_hand if self.sheets else None)
+        self.ground = self.ground if self.sheets else outline
 
     def _measure_again(self) -> None:
         if self.review:
@@ -282,24 +228,9 @@ class Desk(QObject):
         raster = self._dock.raster()
         return next((r for r in reversed(results) if raster and r.raster() == raster), None)
 
-    def _adding(self, layers: list[QgsMapLayer]) -> None:
-        self._rescan.start(0)
-        # Processing tags a layer some time after it has added it.
-        for layer in layers:
-            self._connections.add(layer.customPropertyChanged, self._tagged)
-
-    def _tagged(self, key: str) -> None:
-        if key == styles.ROLE:
-            self._rescan.start(0)
-
     def _clearing(self) -> None:
-        self.results, self._loading = [], False
+        self.results = []
         self.open(None)
-
-    def _set_loading(self, loading: bool) -> None:
-        """A project that is half read would seem to lack some of a result's layers."""
-        self._loading = loading
-        self._rescan.start(0)
 
     def _removing(self, ids: list[str]) -> None:
         def loses(result: Result) -> bool:
@@ -314,7 +245,6 @@ class Desk(QObject):
             }
         self.results = [result for result in self.results if result.is_reviewable()]
         self.listed.emit()
-        self._rescan.start(0)
 
     def _changed(self, changes: list[Change]) -> None:
         if not (review := self.review):

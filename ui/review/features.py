@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import shapely
 
 from ...algorithms.geometry import to_shapely
@@ -37,7 +36,7 @@ def outline(catalogue: Catalogue, row: int) -> Any:
 
 
 def checked_ground(review: Review) -> Any:
-    rows = np.flatnonzero(review.checked.having())
+    rows = review.checked.rows()
     return shapely.union_all([shapely.Polygon(), *(outline(review.checked, row) for row in rows)])
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from qgis.core import QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsRasterLayer, QgsVectorLayer
 
 from ...core.errors import OutputError
+from ..project import project
 from ..scale import size_of
 from . import storage
 from .records import Record, describe, record_of
@@ -29,9 +30,10 @@ class Files:
         self.saved_to: Path | None = None
         """The GeoPackage that temporary layers were saved to, if there were any."""
         for role, layer in result.layers.items():
-            if layer.providerType() == "memory" and not layer.featureCount():
-                if role in self.record.sources:
-                    storage.repoint(layer, self.record.sources[role])
+            # A saved project remembers a temporary layer, but not what was in it.
+            is_emptied = layer.providerType() == "memory" and not layer.featureCount()
+            if is_emptied and role in self.record.sources:
+                storage.repoint(layer, self.record.sources[role])
 
     def classes(self, role: str) -> list[str]:
         partner = CANDIDATES if role == TREES else REJECTED_WOODS
@@ -57,7 +59,7 @@ class Files:
             storage.repoint(layer, source)
             yield role, fids
             layer.selectByIds([new for new, old in enumerate(fids, 1) if old in selected])
-            QgsProject.instance().setDirty(True)
+            project().setDirty(True)
 
     def complete(self, point_classes: Sequence[str], wood_classes: Sequence[str]) -> None:
         """Make the layers that a review needs and the result lacks, and note where they all are."""

@@ -7,6 +7,7 @@ command on every stack, empty if need be, and when one stack moves the others ar
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from qgis.core import QgsVectorLayer
 from qgis.PyQt import sip
@@ -33,9 +34,9 @@ class History:
     def add(self, layer: QgsVectorLayer) -> None:
         self._layers.append(layer)
         for stop in self._stops:
-            stop.append(layer.undoStack().index())
+            stop.append(_stack(layer).index())
         self._note_next_commands()
-        self._connections.add(layer.undoStack().indexChanged, partial(self._index_changed, layer))
+        self._connections.add(_stack(layer).indexChanged, partial(self._index_changed, layer))
         self._connections.add(layer.editCommandStarted, lambda _: self._command_started())
         self._connections.add(layer.editCommandEnded, partial(self._command_over, layer, True))
         self._connections.add(layer.editCommandDestroyed, partial(self._command_over, layer, False))
@@ -71,19 +72,19 @@ class History:
     def forget_emptied(self) -> None:
         """After a commit or a rollback, which empties a layer's stack."""
         for column, layer in enumerate(self._layers):
-            if not layer.undoStack().count():
+            if not _stack(layer).count():
                 for stop in self._stops:
                     stop[column] = 0
-        if not any(layer.undoStack().count() for layer in self._layers):
+        if not any(_stack(layer).count() for layer in self._layers):
             self._start_afresh()
 
     def undo_text(self) -> str:
         """Empty if there is nothing to undo."""
-        return max(layer.undoStack().undoText() for layer in self._layers) if self._at else ""
+        return max(_stack(layer).undoText() for layer in self._layers) if self._at else ""
 
     def redo_text(self) -> str:
         later = self._at + 1 < len(self._stops)
-        return max(layer.undoStack().redoText() for layer in self._layers) if later else ""
+        return max(_stack(layer).redoText() for layer in self._layers) if later else ""
 
     def undo(self) -> None:
         self._go(max(self._at - 1, 0))
@@ -98,13 +99,13 @@ class History:
         self._at = stop
         with self.held():
             for layer, index in zip(self._layers, self._stops[stop], strict=True):
-                if layer.undoStack().index() != index:
-                    layer.undoStack().setIndex(index)
+                if _stack(layer).index() != index:
+                    _stack(layer).setIndex(index)
                     layer.triggerRepaint()
         self._moved()
 
     def _index_changed(self, layer: QgsVectorLayer, _: int) -> None:
-        stack, column = layer.undoStack(), self._layers.index(layer)
+        stack, column = _stack(layer), self._layers.index(layer)
         if self._holds or self._open_commands or not stack.count():
             return
         index, expected = stack.index(), self._stops[self._at][column]
@@ -129,7 +130,7 @@ class History:
             return
         self._open_commands = max(self._open_commands - 1, 0)
         if kept:
-            self._outside_edit = layer.undoStack().undoText() or "Edit"
+            self._outside_edit = _stack(layer).undoText() or "Edit"
         if self._open_commands:
             return
         title, self._outside_edit = self._outside_edit, ""
@@ -148,13 +149,17 @@ class History:
         self._stops, self._at = [self._indices()], 0
 
     def _indices(self) -> list[int]:
-        return [layer.undoStack().index() for layer in self._layers]
+        return [_stack(layer).index() for layer in self._layers]
 
     def _note_next_commands(self) -> None:
         """A redo and a new command both raise the index by one. Only this tells them apart."""
         self._next_commands = list(map(_command, self._layers, self._indices()))
 
 
+def _stack(layer: QgsVectorLayer) -> Any:
+    return layer.undoStack()
+
+
 def _command(layer: QgsVectorLayer, index: int) -> int:
-    command = layer.undoStack().command(index)
-    return 0 if command is None else int(sip.unwrapinstance(command))  # type: ignore[call-overload]
+    command = _stack(layer).command(index)
+    return 0 if command is None else int(sip.unwrapinstance(command))

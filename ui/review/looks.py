@@ -1,6 +1,7 @@
 """Shows the progress of a review on the map."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from qgis.core import (
     Qgis,
@@ -51,7 +52,7 @@ def fit_for_review(layer: QgsVectorLayer, role: str) -> None:
                 part.setDataDefinedProperty(key, QgsProperty.fromExpression(expression))
     if role in (WOODLAND, REJECTED_WOODS, CHECKED):
         # QGIS's solid yellow would hide the very ornament that is being judged.
-        selection = layer.selectionProperties()
+        selection: Any = layer.selectionProperties()
         selection.setSelectionRenderingMode(Qgis.SelectionRenderingMode.CustomColor)
         selection.setSelectionColor(QColor(255, 225, 0, 90))
         form = layer.editFormConfig()
@@ -67,7 +68,7 @@ def add_to_legend(layer: QgsVectorLayer, classes: Sequence[str]) -> None:
     other = renderer.categoryIndexForValue("")
     for name in classes:
         if other >= 0 and renderer.categoryIndexForValue(name) < 0:
-            categories = renderer.categories()
+            categories: Any = renderer.categories()
             symbol, colour = categories[other].symbol().clone(), styles.class_colour(classes, name)
             alpha = symbol.color().alpha()
             if alpha < 255:

@@ -11,7 +11,6 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureRequest,
     QgsGeometry,
-    QgsProject,
     QgsVectorLayer,
 )
 
@@ -19,6 +18,7 @@ from ...core.errors import LimitError, YolsoError
 from ...core.features import CANDIDATE_STATUSES, DETECTED, POINT_FIELDS, WOODLAND_FIELDS, Table
 from ...core.files import replacing
 from ...core.vectors import write_tables
+from ..project import project
 from . import storage
 from .catalogue import STATUSES
 from .pacing import paced
@@ -63,7 +63,8 @@ def copy_own_layers(
     """The review works on a copy with all their fields, and leaves the user's files alone."""
     if not (first := points or polygons):
         raise YolsoError("Choose a layer of points, a layer of polygons, or both.")
-    record, copies = Record(uuid.uuid4().hex, first.layer.name()), {}
+    record = Record(uuid.uuid4().hex, first.layer.name())
+    copies: dict[str, QgsVectorLayer] = {}
     for own, roles, key in ((points, POINTS, TREES), (polygons, WOODS, WOODLAND)):
         if own:
             made, record.classes[key] = _copied(own, roles, crs, around)
@@ -81,7 +82,7 @@ def _copied(
         raise LimitError(f"{source.name()} has more than the limit of {MOST_FEATURES:,} features.")
     layers = {role: storage.blank_layer(role, crs, source.fields()) for role in roles}
     fields, rows = layers[roles[0]].fields(), {role: list[QgsFeature]() for role in roles}
-    request = QgsFeatureRequest().setDestinationCrs(crs, QgsProject.instance().transformContext())
+    request = QgsFeatureRequest().setDestinationCrs(crs, project().transformContext())
     for feature in paced(source.getFeatures(request), source.featureCount()):
         values = _standard(feature.attributeMap(), own)
         classes.add(values["class"])
@@ -93,8 +94,9 @@ def _copied(
                 row.setAttribute(fields.lookupField(name), value)
             rows[roles[values["status"] in CANDIDATE_STATUSES]].append(row)
     for role, layer in layers.items():
-        if rows[role] and not layer.dataProvider().addFeatures(rows[role])[0]:
-            raise YolsoError(f"Cannot copy {source.name()}: {layer.dataProvider().lastError()}")
+        provider: Any = layer.dataProvider()
+        if rows[role] and not provider.addFeatures(rows[role])[0]:
+            raise YolsoError(f"Cannot copy {source.name()}: {provider.lastError()}")
     return layers, sorted(classes - {None})
 
 

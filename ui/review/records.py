@@ -9,10 +9,11 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 
 from ...core.files import replacing
 from ..interface import recovery_folder
+from ..project import rasters
 from .results import Result, source_of
 
 VERSION = 1
@@ -41,9 +42,7 @@ class Record:
         return datetime.fromtimestamp(self.journal.with_suffix(".json").stat().st_mtime)
 
     def raster_in_project(self) -> QgsRasterLayer | None:
-        layers = QgsProject.instance().mapLayers().values()
-        rasters = (layer for layer in layers if isinstance(layer, QgsRasterLayer))
-        return next((r for r in rasters if describe(r)[:1] == self.raster[:1]), None)
+        return next((r for r in rasters() if describe(r)[:1] == self.raster[:1]), None)
 
     def files_exist(self) -> bool:
         return all(Path(source.partition("|")[0]).is_file() for source in self.sources.values())
@@ -78,7 +77,6 @@ def record_of(result: Result) -> Record:
         same_map = not raster or not record.raster or record.raster[:1] == raster
         if source in record.sources.values() and same_map:
             return record
-        # A saved project remembers a temporary layer, but not what was in it.
-        if record.run == result.run and not Path(source.partition("|")[0]).is_file():
+        if record.run == result.run and not source:
             return record
     return Record(result.run, result.title)

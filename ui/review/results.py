@@ -7,7 +7,6 @@ from typing import Any
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
-    QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
@@ -15,6 +14,7 @@ from qgis.core import (
 
 from ...core.features import POINT_FIELDS
 from .. import styles
+from ..project import project
 
 POINTS = TREES, CANDIDATES = "trees", "candidates"
 WOODS = WOODLAND, REJECTED_WOODS = "woodland", "rejected_woodland"
@@ -55,7 +55,7 @@ class Result:
 
     def raster(self) -> QgsRasterLayer | None:
         """The map that it was found on, if that is in the project."""
-        layer = QgsProject.instance().mapLayer(self.anchor.customProperty(styles.RASTER, ""))
+        layer = project().mapLayer(self.anchor.customProperty(styles.RASTER, ""))
         return layer if isinstance(layer, QgsRasterLayer) else None
 
     def styled_classes(self, role: str) -> list[str]:
@@ -72,7 +72,7 @@ class Result:
 def find_results() -> list[Result]:
     """Layers that the plugin made, and those of its GeoPackages that were added by hand."""
     found: dict[str, Result] = {}
-    for layer in QgsProject.instance().mapLayers().values():
+    for layer in project().mapLayers().values():
         if isinstance(layer, QgsVectorLayer) and layer.isValid() and (role := _role(layer)):
             run = layer.customProperty(styles.RUN) or str(file_of(layer) or layer.id())
             found.setdefault(run, Result(run)).layers.setdefault(role, layer)
@@ -90,10 +90,15 @@ def source_of(layer: QgsVectorLayer) -> str:
     return f"{file_of(layer)}|layername={table}" if table else str(file_of(layer) or "")
 
 
+def ogr_provider() -> Any:
+    registry: Any = QgsProviderRegistry.instance()
+    return registry.providerMetadata("ogr")
+
+
 def _source(layer: QgsVectorLayer) -> dict[str, Any]:
     if layer.providerType() != "ogr":
         return {}
-    return dict(QgsProviderRegistry.instance().decodeUri("ogr", layer.source()))
+    return dict(ogr_provider().decodeUri(layer.source()))
 
 
 def _role(layer: QgsVectorLayer) -> str:

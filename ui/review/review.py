@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from qgis.core import Qgis, QgsProject, QgsRectangle, QgsVectorLayer
+from qgis.core import Qgis, QgsRectangle, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...core.errors import OutputError, YolsoError
+from ..project import project
 from .catalogue import Catalogue, Change
 from .connections import Connections
 from .files import Files
@@ -123,7 +124,7 @@ class Review(QObject):
         self._journal.release()
 
     def _prepare(self) -> None:
-        if QgsProject.instance().transactionMode() == Qgis.TransactionMode.AutomaticGroups:
+        if project().transactionMode() == Qgis.TransactionMode.AutomaticGroups:
             raise YolsoError(
                 "Undoing a review needs edit buffers. Under Project ▸ Properties ▸ Data Sources, "
                 "set the transaction mode to Local Edit Buffer."

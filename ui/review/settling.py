@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import shapely
-from qgis.core import QgsFeature, QgsGeometry
+from qgis.core import QgsFeature, QgsGeometry, QgsPointXY
 
 from ...algorithms.geometry import from_shapely, to_shapely
 from ...core.features import ACCEPTED, ADDED, CANDIDATE_STATUSES, DETECTED, REJECTED
@@ -82,7 +82,7 @@ def _remember_places(points: Catalogue, changes: Sequence[Change], around: Surro
             moved = math.hypot(now.x - before.x, now.y - before.y)
             if before.status == ADDED or moved <= around.symbol / 3:
                 continue
-        add_feature(points.layers[points.roles[1]], change.shape_before, _rejection(before, around))
+        add_feature(points.layers[points.roles[1]], _place(before), _rejection(before, around))
 
 
 def _remember_ground(woods: Catalogue, changes: Sequence[Change], around: Surroundings) -> None:
@@ -110,6 +110,10 @@ def _remember_ground(woods: Catalogue, changes: Sequence[Change], around: Surrou
 
 def _rejection(item: Item, around: Surroundings) -> dict[str, Any]:
     return item.fields() | {"status": REJECTED, "sheet": around.sheet}
+
+
+def _place(item: Item) -> QgsGeometry:
+    return QgsGeometry.fromPointXY(QgsPointXY(item.x, item.y))
 
 
 def _same(one: Any, other: QgsGeometry) -> bool:

@@ -7,7 +7,6 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsExpression,
     QgsFeatureRequest,
-    QgsProject,
     QgsRasterLayer,
     QgsVectorLayer,
 )
@@ -15,6 +14,7 @@ from qgis.core import (
 from ...algorithms.geometry import to_shapely
 from ...core.batch.store import read_record, stored_sheets
 from ...core.errors import YolsoError
+from ..project import project, rasters
 from .results import SHEETS, Result, file_of
 from .storage import tables_in
 
@@ -53,9 +53,8 @@ class Sheets:
 
     def raster(self) -> QgsRasterLayer | None:
         """The sheet's own file, which is added to the project in place of the last one's."""
-        project, source = QgsProject.instance(), self._sources[self.in_hand]
-        rasters = [r for r in project.mapLayers().values() if isinstance(r, QgsRasterLayer)]
-        if own := next((raster for raster in rasters if raster.source() == source.path), None):
+        source, loaded = self._sources[self.in_hand], rasters()
+        if own := next((raster for raster in loaded if raster.source() == source.path), None):
             return own
         options = QgsRasterLayer.LayerOptions()
         options.skipCrsValidation = True
@@ -71,11 +70,11 @@ class Sheets:
         elif not layer.crs().isValid():
             layer.setCrs(self._result.anchor.crs())
         layer.setCustomProperty(_BORROWED, True)
-        root = project.layerTreeRoot()
+        root: Any = project().layerTreeRoot()
         nodes = [root.findLayer(own) for own in self._result.layers.values()]
         lowest = max((root.children().index(n) for n in nodes if n in root.children()), default=-1)
-        root.insertLayer(lowest + 1 if lowest >= 0 else -1, project.addMapLayer(layer, False))
-        project.removeMapLayers([r.id() for r in rasters if r.customProperty(_BORROWED)])
+        root.insertLayer(lowest + 1 if lowest >= 0 else -1, project().addMapLayer(layer, False))
+        project().removeMapLayers([r.id() for r in loaded if r.customProperty(_BORROWED)])
         return layer
 
 

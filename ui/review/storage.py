@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, cast
 
 from qgis.core import (
     Qgis,
@@ -14,8 +15,6 @@ from qgis.core import (
     QgsLayerTreeLayer,
     QgsMemoryProviderUtils,
     QgsProcessingUtils,
-    QgsProject,
-    QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorFileWriter,
     QgsVectorLayer,
@@ -27,6 +26,7 @@ from ...core.features import POINT_FIELDS, UNREAD_FIELDS, WOODLAND_FIELDS
 from ...core.files import check_writable
 from .. import styles
 from ..models import profile_folder
+from ..project import project
 from .looks import style
 from .results import (
     CANDIDATES,
@@ -40,6 +40,7 @@ from .results import (
     WOODS,
     Result,
     file_of,
+    ogr_provider,
 )
 
 _TYPES = {str: QMetaType.Type.QString, float: QMetaType.Type.Double}
@@ -60,7 +61,7 @@ _NEEDED = (
 
 def home_folder() -> Path:
     """The project's or, while that is not saved, one in the QGIS profile."""
-    home = QgsProject.instance().homePath()
+    home = project().homePath()
     return Path(home) if home else profile_folder() / "reviews"
 
 
@@ -81,7 +82,8 @@ def is_lasting(layer: QgsVectorLayer) -> bool:
         path and path.is_relative_to(QgsProcessingUtils.tempFolder())
     ):
         return False
-    return layer.dataProvider().capabilities() & _NEEDED == _NEEDED
+    provider: Any = layer.dataProvider()
+    return bool(provider.capabilities() & _NEEDED == _NEEDED)
 
 
 def home_of(result: Result) -> Path | None:
@@ -95,7 +97,7 @@ def tables_in(path: Path | None) -> dict[str, str]:
     """The source of each role that a GeoPackage has a table for."""
     if not (path and path.is_file()):
         return {}
-    parts = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))
+    parts = ogr_provider().querySublayers(str(path))
     return {
         part.name(): f"{path}|layername={part.name()}" for part in parts if part.name() in TITLES
     }
@@ -120,7 +122,7 @@ def copy_to(layer: QgsVectorLayer, path: Path, role: str) -> tuple[str, list[int
         fids = sorted(layer.allFeatureIds())
     else:
         fids = [f.id() for f in layer.getFeatures(QgsFeatureRequest().setNoAttributes())]
-    context = QgsProject.instance().transformContext()
+    context = project().transformContext()
     error, message, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(
         layer, str(path), context, options
     )
@@ -148,7 +150,9 @@ def blank_layer(
         if fields.lookupField(extra.name()) < 0:
             fields.append(QgsField(extra))
     shape = Qgis.WkbType.Point if role in POINTS else Qgis.WkbType.MultiPolygon
-    return QgsMemoryProviderUtils.createMemoryLayer(TITLES[role], fields, shape, crs)
+    return cast(
+        QgsVectorLayer, QgsMemoryProviderUtils.createMemoryLayer(TITLES[role], fields, shape, crs)
+    )
 
 
 def new_table(result: Result, role: str, path: Path) -> str:
@@ -167,7 +171,7 @@ def join(
     raster: QgsRasterLayer | None,
 ) -> QgsVectorLayer:
     """Add a table to the project, as part of a result."""
-    options = QgsVectorLayer.LayerOptions(QgsProject.instance().transformContext(), False)
+    options = QgsVectorLayer.LayerOptions(project().transformContext(), False)
     options.skipCrsValidation = True
     layer = QgsVectorLayer(source, f"{TITLES[role]} ({title})", "ogr", options)
     if not layer.isValid():
@@ -179,13 +183,13 @@ def join(
     style(layer, role, classes)
     layer.setCustomProperty(styles.RUN, result.run)
     layer.setCustomProperty(styles.RASTER, raster.id() if raster else "")
-    root = QgsProject.instance().layerTreeRoot()
+    root: Any = project().layerTreeRoot()
     group, position = root, 0
     earlier = list(TITLES)[: list(TITLES).index(role)]
     for other in earlier:
         if other in result.layers and (node := root.findLayer(result.layers[other])):
             group, position = node.parent(), node.parent().children().index(node) + 1
-    QgsProject.instance().addMapLayer(layer, False)
+    project().addMapLayer(layer, False)
     node = QgsLayerTreeLayer(layer)
     node.setItemVisibilityChecked(role != REJECTED_WOODS)
     node.setExpanded(role in (TREES, WOODLAND))

@@ -2,14 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
+import shapely
 from qgis.PyQt.QtWidgets import QMenu, QPushButton
 
+from ...algorithms.geometry import from_shapely
+from ...core.features import CANDIDATE, DETECTED, TREE_STATUSES
 from ..canvas import view_outline
 from ..review import actions
 from ..review.desk import Desk
 from ..review.features import checked_ground, unread_ground
 from ..review.results import CHECKED
-from ..widgets import action, button
+from ..review.review import Review
+from ..widgets import action, button, counted
+from .tally import point_noun
 
 if TYPE_CHECKING:
     from ..dock import Dock
@@ -75,3 +80,29 @@ def exportable_ground(desk: Desk) -> Any:
     if ground.area:
         ground = (ground - unread_ground(desk.review)).buffer(0)
     return ground if ground.area else None
+
+
+def describe_checked(review: Review, ground: Any, sheet: Any) -> str:
+    shapely.prepare(ground)
+    points, woods, outline, noun = (
+        review.points,
+        review.woods,
+        from_shapely(ground),
+        point_noun(review),
+    )
+    inside = shapely.intersects_xy(ground, points.table["x"], points.table["y"])
+    trees, unconfirmed, missed = (
+        int((inside & points.having(statuses)).sum())
+        for statuses in (TREE_STATUSES, [DETECTED], [CANDIDATE])
+    )
+    wooded = sum(outline.intersects(woods.shape(row)) for row in woods.rows(TREE_STATUSES))
+    if sheet is None:
+        share = f"{review.around.hectares(outline) or 0:,.1f} ha"
+    else:
+        share = f"{ground.area / sheet.area:.0%} of the sheet"
+    words = [f"{share} is checked, with {counted(trees, noun)} and {counted(wooded, 'wood')}."]
+    if unconfirmed:
+        words.append(f"That includes {counted(unconfirmed, noun)} that you have not confirmed.")
+    if missed:
+        words.append(f"{counted(missed, 'near miss')} there will be taught as background.")
+    return "\n\n".join(words)

@@ -25,7 +25,10 @@ _NO_MAP = "First add a scanned map to the project: a sheet from a file, or a web
 _FIRST = "Find the trees and woods on this map. You can go on working meanwhile."
 _WEB = "This is a web map. Move to the ground that you want, and detect in the view."
 _AGAIN = "Detecting again keeps your corrections, and leaves checked ground as it is."
-_UNREAD = "The server did not deliver {:,.2f} ha, which is hatched in red. It was not searched; detect there again to retry."
+_UNREAD = (
+    "The server did not deliver {:,.2f} ha, which is hatched in red. "
+    "It was not searched; detect there again to retry."
+)
 
 
 class DetectStep(QWidget):
@@ -37,7 +40,7 @@ class DetectStep(QWidget):
         self.models, self.size_tool = ModelCombo(), SizeTool(dock)
         self.symbol_size = _optional_number(LARGEST_SYMBOL_PX, 1, 1, "Automatic")
         self.symbol_size.setToolTip(
-            "The height of one symbol. Needed for a scan without georeferencing, or of another series."
+            "One symbol's height. Needed for a scan without georeferencing, or of another series."
         )
         self.confidence = _optional_number(1, 2, 0.05, "Automatic")
         self.confidence.setToolTip(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtCore import QTimer
 
 from ...algorithms.detection_parameters import open_for
@@ -18,6 +18,7 @@ from ...core.network.numpy_engine import NumpyEngine
 from ...core.raster.crs import transform_geometry
 from ..canvas import reprojected, view_outline
 from ..jobs import Job
+from ..project import project
 from ..review import storage
 from ..review.desk import Desk
 from ..review.making import write_result
@@ -38,7 +39,7 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
         sheet = reprojected(desk.ground, desk.review.result.anchor.crs(), source.crs)
         area = sheet if area is None else area & sheet
     options = replace(dock.symbol_size(), confidence=confidence, area=area)
-    run, sheet_name = _run_to_join(desk, model), desk.sheets and desk.sheets.in_hand
+    run, sheet_name = _run_to_join(desk, model), desk.sheets.in_hand if desk.sheets else None
     folder = storage.home_folder()
 
     def write(found: Detections) -> Record:
@@ -52,7 +53,7 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
             found = detect(scan, NumpyEngine(model), options, feedback)
         except ScaleError as error:
             raise ScaleError(
-                f"{error} In the dock, use the button beside Symbol size to drag a box round one symbol."
+                f"{error} Or, with the button beside Symbol size, drag a box round one symbol."
             ) from error
         searched = (
             scan.footprint() if area is None else area if source.is_web else area & scan.footprint()
@@ -64,7 +65,7 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
             QTimer.singleShot(200, lambda: deliver(outcome))
             return
         found, searched, record = outcome
-        raster = QgsProject.instance().mapLayer(source.layer_id)
+        raster = project().mapLayer(source.layer_id)
         with desk.reporting():
             if not isinstance(raster, QgsRasterLayer):
                 raise YolsoError(
@@ -72,9 +73,11 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
                 )
             if not _join(desk, run, sheet_name, found, searched):
                 desk.open_record(record or write(found), raster)
-                dock.tell(
-                    f"Found {counted(len(found.trees), 'tree')} and {counted(len(found.woodland), 'wood')} on {source.name}."
+                trees, woods = (
+                    counted(len(found.trees), "tree"),
+                    counted(len(found.woodland), "wood"),
                 )
+                dock.tell(f"Found {trees} and {woods} on {source.name}.")
             dock.show_page(dock.review_step)
 
     return dock.run_job(f"Detecting on {source.name}", work, deliver)

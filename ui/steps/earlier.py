@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtWidgets import QComboBox, QGroupBox
 
+from ..project import project
 from ..review.records import Record, records
 from ..review.results import source_of
 from ..scale import set_size
@@ -44,7 +45,7 @@ class EarlierReviews(QGroupBox):
         record, dock = self._records[self.combo.currentIndex()], self._dock
         raster = record.raster_in_project()
         if raster is None and record.raster and (layer := QgsRasterLayer(*record.raster)).isValid():
-            QgsProject.instance().addMapLayer(raster := layer)
+            project().addMapLayer(raster := layer)
             if any(record.scale):
                 set_size(layer, *record.scale)
         with dock.desk.reporting():

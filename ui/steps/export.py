@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
-from qgis.core import QgsProject
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QVBoxLayout, QWidget
 
-from ...algorithms.geometry import from_shapely
 from ...algorithms.label_layers import refuse_unsaved_edits, reload_layers
 from ...algorithms.map_source import MapSource, crs_text
 from ...core.dataset.export import Exported, export_sheet
@@ -19,17 +16,17 @@ from ...core.dataset.formats import FORMATS
 from ...core.dataset.labels import SheetLabels
 from ...core.dataset.manifest import read_manifest
 from ...core.errors import YolsoError
-from ...core.features import CANDIDATE, DETECTED, TREE_STATUSES
+from ...core.features import TREE_STATUSES
 from ...core.feedback import Feedback
 from ...core.review.view import view_of
 from ..canvas import reprojected
 from ..jobs import Job
+from ..project import project
 from ..review import storage
 from ..review.features import features_later
 from ..scale import open_near
 from ..widgets import JobBar, button, counted, narrow, note
-from .checking import exportable_ground
-from .tally import point_noun
+from .checking import describe_checked, exportable_ground
 
 if TYPE_CHECKING:
     from ..dock import Dock
@@ -67,20 +64,22 @@ class ExportStep(QWidget):
 
     def folder(self) -> Path:
         """Kept in the project."""
-        project = QgsProject.instance()
-        chosen = project.readEntry(*_FOLDER)[0]
-        return Path(project.readPath(chosen)) if chosen else storage.home_folder() / "yolso_dataset"
+        chosen = project().readEntry(*_FOLDER)[0]
+        return (
+            Path(project().readPath(chosen)) if chosen else storage.home_folder() / "yolso_dataset"
+        )
 
     def can_export(self) -> bool:
         return bool(self._dock.raster()) and exportable_ground(self._desk) is not None
 
     def export_dataset(self, then: Callable[[Path], None] | None = None) -> Job | None:
         def finish(done: Exported) -> None:
+            points, woods = counted(done.trees, "point"), counted(done.woods, "wood")
             self.outcome.setText(
-                f"{'Replaced' if done.replaced else 'Added'} {done.name}, with {counted(done.trees, 'point')} and "
-                f"{counted(done.woods, 'wood')}. The dataset has {counted(done.sheets, 'sheet')}."
+                f"{'Replaced' if done.replaced else 'Added'} {done.name}, with {points} and "
+                f"{woods}. The dataset has {counted(done.sheets, 'sheet')}."
             )
-            reload_layers(QgsProject.instance(), folder)
+            reload_layers(project(), folder)
             self._folder_chosen(str(folder))
             if then:
                 then(folder)
@@ -117,14 +116,14 @@ class ExportStep(QWidget):
             raise YolsoError("An export is running already.")
         if not review:
             raise YolsoError(_NO_REVIEW)
-        refuse_unsaved_edits(QgsProject.instance(), folder)
+        refuse_unsaved_edits(project(), folder)
         review.attach()
         if (checked := exportable_ground(self._desk)) is None:
             raise YolsoError(_UNCHECKED)
         for layer in review.edited_layers():
             if layer.subsetString():
                 raise YolsoError(
-                    f"Clear the filter of {layer.name()}: what it hides would be taught as background."
+                    f"Clear the filter of {layer.name()}. What it hides would be left out."
                 )
         source, model, size = MapSource(dock.raster()), dock.model(), dock.symbol_size()
         crs, format_name = review.result.anchor.crs(), self.format.currentData()
@@ -148,9 +147,8 @@ class ExportStep(QWidget):
         return work
 
     def _folder_chosen(self, path: str) -> None:
-        project = QgsProject.instance()
-        project.writeEntry(
-            *_FOLDER, project.writePath(str(Path(path).expanduser().absolute())) if path else ""
+        project().writeEntry(
+            *_FOLDER, project().writePath(str(Path(path).expanduser().absolute())) if path else ""
         )
         self._match_format()
         self._dock.dataset_changed.emit()
@@ -177,32 +175,7 @@ class ExportStep(QWidget):
             if not self._desk.review
             else _UNCHECKED
             if ground is None
-            else self._describe(ground)
+            else describe_checked(self._desk.review, ground, self._desk.ground)
         )
         self.check.setEnabled(bool(self._desk.review))
         self.export.setEnabled(ground is not None and self.running.job is None)
-
-    def _describe(self, ground: Any) -> str:
-        review, sheet = self._desk.review, self._desk.ground
-        assert review  # nosec B101
-        shapely.prepare(ground)
-        points, woods, outline = review.points, review.woods, from_shapely(ground)
-        inside = shapely.intersects_xy(ground, points.table["x"], points.table["y"])
-        trees, unconfirmed, missed = (
-            int((inside & points.having(s)).sum()) for s in (TREE_STATUSES, [DETECTED], [CANDIDATE])
-        )
-        wooded = sum(
-            outline.intersects(woods.shape(row))
-            for row in np.flatnonzero(woods.having(TREE_STATUSES))
-        )
-        share = (
-            f"{ground.area / sheet.area:.0%} of the sheet"
-            if sheet is not None
-            else f"{review.around.hectares(outline):,.1f} ha"
-        )
-        words = f"{share} is checked, with {counted(trees, point_noun(review))} and {counted(wooded, 'wood')}."
-        if unconfirmed:
-            words += f"\n\nOf those, {counted(unconfirmed, point_noun(review))} will be exported as detected, without your having confirmed them."
-        if missed:
-            words += f"\n\n{counted(missed, 'near miss')} there will be taught as background."
-        return words

@@ -27,13 +27,16 @@ from ..tools.toolbar import Tools
 from ..widgets import action, button, note, row
 from .checking import Checking
 from .result_choice import ResultChoice
-from .tally import class_keys, point_noun, tally
+from .tally import key_legend, point_noun, tally
 
 if TYPE_CHECKING:
     from ..dock import Dock
 
-_NOTHING_YET = "There is nothing to review on this map yet. Detect its trees first, or open labels of your own."
-_ALL_DONE = "Nothing is left to review here.\n\nLook over the map for anything that was missed, then mark the ground as checked."
+_NOTHING_YET = "Nothing is under review on this map. Detect on it, or open labels of your own."
+_ALL_DONE = (
+    "Nothing is left to review here.\n\n"
+    "Look over the map for anything that was missed, then mark the ground as checked."
+)
 _REST_TIP = "Accept every tree and wood that is still to confirm. Near misses are left out."
 
 
@@ -85,7 +88,7 @@ class ReviewStep(QWidget):
         self.deciding.frame_selection()
 
     def _make_controls(self) -> None:
-        self.kinds = QTabBar(expanding=True, drawBase=False, usesScrollButtons=False)  # type: ignore[call-overload]
+        self.kinds = QTabBar(expanding=True, drawBase=False, usesScrollButtons=False)
         self.kinds.addTab("")
         self.kinds.addTab("")
         self.undo = action(self, "mActionUndo", "Undo", self.deciding.undo)
@@ -106,18 +109,17 @@ class ReviewStep(QWidget):
             button("", "Class", tip="1 to 9. Giving a class also accepts"),
             QMenu(self),
         )
-        classes.aboutToShow.connect(
-            lambda: (classes.clear(), self.deciding.fill_with_classes(classes))
-        )
+        classes.aboutToShow.connect(classes.clear)
+        classes.aboutToShow.connect(lambda: self.deciding.fill_with_classes(classes))
         self.classify.setMenu(classes)
         self.accept_rest = button("", "Accept the Rest", self._accept_the_rest, _REST_TIP)
         # The gallery keeps the keyboard.
         for control in (self.kinds, self.accept, self.reject, self.classify, self.accept_rest):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.hint, self.counts, self.keys = note(), note(), QLabel(wordWrap=True)  # type: ignore[call-overload]
+        self.hint, self.counts, self.keys = note(), note(), QLabel(wordWrap=True)
         self.keys.setMinimumWidth(1)
         self.hint.hide()
-        self.progress = QProgressBar(textVisible=False, maximumHeight=6)  # type: ignore[call-overload]
+        self.progress = QProgressBar(textVisible=False, maximumHeight=6)
 
     def _lay_out(self) -> None:
         self._work, self._empty = QWidget(), QWidget()
@@ -162,7 +164,7 @@ class ReviewStep(QWidget):
 
     def _start_over(self, follow: bool = True) -> None:
         catalogue = self._catalogue()
-        self.tools.offer(catalogue and catalogue.is_points)
+        self.tools.offer(catalogue.is_points if catalogue else None)
         self._refresh()
         if (review := self._desk.review) and self.isVisible():
             review.points.select([])
@@ -194,9 +196,7 @@ class ReviewStep(QWidget):
         self.progress.setRange(0, max(count.left + count.done, 1))
         self.progress.setValue(count.done)
         self.accept_rest.setEnabled(any(each.detected for each in tallies))
-        self.keys.setText(
-            f"<b>A</b>&nbsp;accept &nbsp; <b>R</b>&nbsp;reject &nbsp; {class_keys(catalogue.classes)}"
-        )
+        self.keys.setText(key_legend(catalogue.classes))
         for control, verb, text in (
             (self.undo, "Undo", review.history.undo_text()),
             (self.redo, "Redo", review.history.redo_text()),

@@ -48,9 +48,9 @@ def point_noun(review: Review) -> str:
     return "tree" if review.woods.classes else "point"
 
 
-def class_keys(classes: Sequence[str]) -> str:
+def key_legend(classes: Sequence[str]) -> str:
     """As HTML."""
-    return " &nbsp; ".join(
+    return "<b>A</b>&nbsp;accept &nbsp; <b>R</b>&nbsp;reject<br>" + " &nbsp; ".join(
         f'<span style="white-space: nowrap"><b>{index + 1}</b>&nbsp;'
         f'<span style="color: {styles.class_colour(classes, name).name()}">●</span>&nbsp;'
         f"{html.escape(name)}</span>"

@@ -1,7 +1,7 @@
 """What the dock's map tools share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from qgis.gui import QgsMapCanvas, QgsMapTool
 from qgis.PyQt import sip
@@ -23,7 +23,7 @@ class Switch(QObject):
     ) -> None:
         super().__init__(parent)
         self.tool, self._allowed = tool, allowed
-        self._canvas: QgsMapCanvas = tool.canvas()
+        self._canvas = cast(QgsMapCanvas, tool.canvas())
         self._before: Any = None
         self.action = action(parent, picture, text, self._toggle)
         self.action.setCheckable(True)

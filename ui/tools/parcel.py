@@ -37,7 +37,7 @@ class ParcelTool(QgsMapToolEmitPoint):
         if not (review and raster):
             raise YolsoError("Choose the map at the top of the dock first.")
         source, model, size = MapSource(raster), self._dock.model(), self._dock.symbol_size()
-        xy = place_in(self.canvas(), point, source.crs)
+        xy = place_in(self._dock.iface.mapCanvas(), point, source.crs)
 
         def work(feedback: Feedback) -> Any:
             scan = open_near(source, model, size, shapely.Point(xy), feedback)

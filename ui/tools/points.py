@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from qgis.core import QgsPointXY
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsVertexMarker
 from qgis.PyQt.QtCore import QPoint, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QCursor
-from qgis.PyQt.QtWidgets import QApplication
+from qgis.PyQt.QtWidgets import QApplication, QGraphicsScene
 
 from ...core.errors import YolsoError
 from ...core.review.snap import Match
@@ -30,7 +30,7 @@ class PointTool(QgsMapTool):
     def __init__(self, canvas: QgsMapCanvas, desk: Desk) -> None:
         super().__init__(canvas)
         self.setCursor(QCursor(Qt.CursorShape.CrossCursor))
-        self._desk, self._snapping = desk, Snapping(desk)
+        self._canvas, self._desk, self._snapping = canvas, desk, Snapping(desk)
         self._pressed: QPoint | None = None
         self._held: int | None = None
         self._marker: Any = None
@@ -45,7 +45,7 @@ class PointTool(QgsMapTool):
         super().deactivate()
 
     def close(self) -> None:
-        self.canvas().extentsChanged.disconnect(self._look_ahead)
+        self._canvas.extentsChanged.disconnect(self._look_ahead)
         self._snapping.close()
 
     def is_idle(self) -> bool:
@@ -60,7 +60,7 @@ class PointTool(QgsMapTool):
     def canvasMoveEvent(self, event: QgsMapMouseEvent) -> None:  # type: ignore[override]
         if self._held is not None and self._has_dragged(event):
             if self._marker is None:
-                self._marker = QgsVertexMarker(self.canvas())
+                self._marker = QgsVertexMarker(self._canvas)
                 self._marker.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
                 self._marker.setColor(QColor("#d7191c"))
                 self._marker.setPenWidth(2)
@@ -76,12 +76,13 @@ class PointTool(QgsMapTool):
             if held is not None:
                 if held not in review.points.selected():
                     review.points.select([held])
-                self.menu_wanted.emit(self.canvas().mapToGlobal(event.pixelPoint()))
+                self.menu_wanted.emit(self._canvas.mapToGlobal(event.pixelPoint()))
         elif event.button() != Qt.MouseButton.LeftButton:
             return
         elif held is not None and dragged:
+            start = review.points.item(held)[:2]
             self._put(
-                event, exact, lambda match: self._desk.act(actions.move_point, held, match.xy)
+                event, exact, lambda match: self._desk.act(actions.move_point, start, match.xy)
             )
         elif held is not None and not exact:
             adding = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
@@ -95,9 +96,9 @@ class PointTool(QgsMapTool):
 
     def _look_ahead(self) -> None:
         """Cut the templates while the user is still aiming."""
-        if self.canvas().mapTool() is self:
+        if self._canvas.mapTool() is self:
             with suppress(YolsoError):
-                self._snapping.prepare(self._place(self.canvas().center()))
+                self._snapping.prepare(self._place(self._canvas.center()))
 
     def _add(self, match: Match) -> list[Change] | None:
         return self._desk.act(actions.add_point, match.xy, match.kind if match.good else "")
@@ -129,7 +130,7 @@ class PointTool(QgsMapTool):
     def _place(self, point: QgsPointXY) -> tuple[float, float]:
         if not (review := self._desk.review):
             return point.x(), point.y()
-        return place_in(self.canvas(), point, review.result.anchor.crs())
+        return place_in(self._canvas, point, review.result.anchor.crs())
 
     def _has_dragged(self, event: QgsMapMouseEvent) -> bool:
         if self._pressed is None:
@@ -139,5 +140,5 @@ class PointTool(QgsMapTool):
 
     def _let_go(self) -> None:
         if self._marker is not None:
-            self.canvas().scene().removeItem(self._marker)
+            cast(QGraphicsScene, self._canvas.scene()).removeItem(self._marker)
         self._pressed = self._held = self._marker = None

@@ -66,7 +66,7 @@ class Snapping:
             # If the view has moved on meanwhile, a later errand builds them.
             if self._chosen_at == xy or self._clicks:
                 self._snapper = None
-                self._snapper = view and Snapper(view, examples(), feedback)
+                self._snapper = Snapper(view, examples(), feedback) if view else None
 
         self._reader.ask(build, lambda _: None, lambda _: None)
 

@@ -1,5 +1,6 @@
 """The review's map tools. Woods are drawn and reshaped with QGIS's own."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qgis.PyQt.QtCore import pyqtSignal
@@ -64,8 +65,8 @@ class Tools(QToolBar):
         self.for_woods = [self.parcels.action]
         for name, picture, text, hint in _BORROWED:
             self.for_woods.append(
-                action(self, picture, text, lambda n=name, h=hint: self.borrow(n, WOODLAND, h))
-            )  # type: ignore[misc]
+                action(self, picture, text, partial(self.borrow, name, WOODLAND, hint))
+            )
         self.for_woods.append(
             action(self, "mActionMergeFeatures", "Merge the selected woods", self._merge)
         )

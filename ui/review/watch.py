@@ -1,0 +1,63 @@
+"""Says when it is worth looking through the project for results again."""
+
+from qgis.core import QgsMapLayer
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+
+from .. import styles
+from ..project import project
+from .connections import Connections
+from .pacing import is_pacing
+
+
+class Watch(QObject):
+    settled = pyqtSignal()
+    """Layers have come or gone, and nothing else is under way."""
+    removing = pyqtSignal(list)
+    """The ids of layers that are about to be deleted."""
+    clearing = pyqtSignal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._loading, self._connections = False, Connections()
+        self._timer = QTimer(self, singleShot=True, timeout=self._tick)
+        for signal, slot in (
+            (project().layersAdded, self._adding),
+            (project().layersWillBeRemoved, self._removing),
+            (project().aboutToBeCleared, self._clearing),
+            (project().loadingLayer, lambda _: self._set_loading(True)),
+            (project().readProject, lambda _: self._set_loading(False)),
+        ):
+            self._connections.add(signal, slot)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._connections.close()
+
+    def _tick(self) -> None:
+        if is_pacing():
+            self._timer.start(100)
+        elif not self._loading:
+            self.settled.emit()
+
+    def _adding(self, layers: list[QgsMapLayer]) -> None:
+        self._timer.start(0)
+        # Processing tags a layer some time after it has added it.
+        for layer in layers:
+            self._connections.add(layer.customPropertyChanged, self._tagged)
+
+    def _tagged(self, key: str) -> None:
+        if key == styles.ROLE:
+            self._timer.start(0)
+
+    def _removing(self, ids: list[str]) -> None:
+        self.removing.emit(ids)
+        self._timer.start(0)
+
+    def _clearing(self) -> None:
+        self._set_loading(False)
+        self.clearing.emit()
+
+    def _set_loading(self, loading: bool) -> None:
+        """A project that is half read would seem to lack some of a result's layers."""
+        self._loading = loading
+        self._timer.start(0)
