@@ -49,9 +49,9 @@ def coco_ap(found: Sequence[Feature], labelled: Sequence[Feature], box: float) -
             "images": [{"id": 1}],
             "categories": [{"id": 1}],
             "annotations": rows,
-        }  # type: ignore
+        }
         truth.createIndex()
-        results = truth.loadRes([row(f) | {"score": f.fields["confidence"]} for f in found])  # type: ignore
+        results = truth.loadRes([row(f) | {"score": f.fields["confidence"]} for f in found])
         scorer = COCOeval(truth, results, "bbox")
         scorer.params.maxDets, scorer.params.iouThrs = [len(found)], np.array([0.5])
         scorer.evaluate()

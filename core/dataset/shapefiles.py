@@ -3,15 +3,12 @@
 from pathlib import Path
 
 import shapely
-from osgeo import gdal, ogr
 
 from ..detection.outlines import polygons
-from ..errors import OutputError
 from ..features import POINT_FIELDS, WOODLAND_FIELDS, Feature, Table
 from ..feedback import Feedback
-from ..gdal_calls import gdal_errors
 from ..raster.file import FileScan
-from ..vectors import create_layer, read_features
+from ..vectors import read_features, write_tables
 from .labels import DatasetError, SheetLabels, area_of, shapes
 from .layout import Incoming, Layout, Outgoing
 from .manifest import FILE_NAME
@@ -29,23 +26,8 @@ def write(sheet: Outgoing) -> None:
         Table("checked", "MultiPolygon", {"id": int}, checked),
     ):
         path = sheet.staging / f"{labels.name}_{table.name}.shp"
-        _write_table(path, table, labels.crs)
+        write_tables(path, [table], labels.crs, "ESRI Shapefile")
     sheet.cutout.rename(sheet.staging / f"{labels.name}{_PICTURES[0]}")
-
-
-def _write_table(path: Path, table: Table, crs: str) -> None:
-    with (
-        gdal_errors(OutputError, f"Cannot write {path.name}"),
-        gdal.GetDriverByName("ESRI Shapefile").Create(str(path), 0, 0, 0, 0) as dataset,
-    ):
-        layer = create_layer(dataset, table, crs)
-        for feature in table.features:
-            row = ogr.Feature(layer.GetLayerDefn())
-            row.SetGeometry(ogr.CreateGeometryFromWkb(feature.geometry.wkb))
-            for name, value in feature.fields.items():
-                row[name] = value
-            layer.CreateFeature(row)
-        dataset.FlushCache()
 
 
 def read(folder: Path, feedback: Feedback) -> Incoming:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree  # nosec B405 - see _parse
+from xml.etree import ElementTree  # nosec B405
 
 import shapely
 
@@ -97,7 +97,8 @@ def _parse(path: Path) -> ElementTree.Element:
     text = read_text(path)
     if "<!DOCTYPE" in text:
         raise ValueError("it declares a document type")
-    return ElementTree.fromstring(text)  # nosec B314 - no document type, so no entities
+    # With no document type there are no entities to expand.
+    return ElementTree.fromstring(text)  # nosec B314
 
 
 def _labels(root: ElementTree.Element) -> tuple[list[Feature], list[Feature]]:
