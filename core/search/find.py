@@ -1,0 +1,117 @@
+"""The search, from examples and pages to ranked hits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..errors import LimitError, RasterError, ScaleError
+from ..feedback import SILENT, Feedback
+from .autoencoder import AutoEncoder, LatentClassifier
+from .crops import gradients, patterns
+from .duplicates import duplicate_examples, duplicate_pages
+from .examples import Example
+from .filters import suppress
+from .found import OUTLIER, Found, Hits
+from .grouping import look_alikes
+from .network import SelfTaught
+from .options import SearchOptions
+from .pages import Page
+from .query import Query
+from .scorers import Scorer, Similarity
+from .study import Study
+from .sweep import Sweep
+
+MAX_SYMBOLS = 1_000_000
+_NEAR_MISSES, _MOST_NEAR_MISSES = 400, 20_000
+"""For each page, and in all."""
+
+SCORERS: dict[str, Callable[[Study, Feedback], Scorer]] = {
+    "network": SelfTaught,
+    "match": lambda study, _: Similarity(study, patterns),
+    "hog": lambda study, _: Similarity(study, gradients),
+    "vae": lambda study, feedback: Similarity(study, AutoEncoder(study, feedback)),
+    "vae-classifier": lambda study, feedback: LatentClassifier(study, AutoEncoder(study, feedback)),
+}
+
+
+def find_symbols(
+    pages: Sequence[Page],
+    examples: Sequence[Example],
+    options: SearchOptions | None = None,
+    feedback: Feedback = SILENT,
+) -> Found:
+    options = options or SearchOptions()
+    skipped: list[str] = []
+    if not options.keep_duplicates:
+        feedback.progress(0, "Looking for duplicates")
+        copies = duplicate_pages(pages, feedback)
+        skipped += [f"{pages[a].name} is a copy of {pages[b].name}." for a, b in copies.items()]
+        pages = [page for index, page in enumerate(pages) if index not in copies]
+        copies = duplicate_examples(examples, feedback)
+        skipped += [f"Example {examples[a]} is a copy of {examples[b]}." for a, b in copies.items()]
+        examples = [example for index, example in enumerate(examples) if index not in copies]
+    for line in skipped:
+        feedback.info(f"Skipped: {line}")
+
+    learning = 0.5 / len(pages) ** 0.5
+    query = Query(examples, pages[0].open(), options)
+    study = Study(query, pages, Stage(feedback, 0, learning / 2))
+    scorer = SCORERS[options.method](study, Stage(feedback, learning / 2, learning))
+    found = search_pages(study, scorer, pages, Stage(feedback, learning, 1))
+    hits = found.hits
+    unwanted = options.filters & ~hits.plausible | options.drop_outliers & (hits.group == OUTLIER)
+    feedback.progress(1)
+    return replace(
+        found, hits=hits[hits.is_example | ~unwanted], skipped=[*skipped, *found.skipped]
+    )
+
+
+def search_pages(
+    study: Study, scorer: Scorer, pages: Sequence[Page], feedback: Feedback = SILENT
+) -> Found:
+    first = pages[0].open()
+    sweep = Sweep(study, scorer, first.crs)
+    failed: list[str] = []
+    near_misses = min(_NEAR_MISSES * len(pages), _MOST_NEAR_MISSES)
+    parts, count, limit = [sweep.nothing()], 0, 4 * near_misses
+    for number, page in enumerate(pages):
+        stage = Stage(feedback, number / len(pages), (number + 1) / len(pages))
+        try:
+            for part in sweep.hits_on(number, page, stage):
+                parts.append(part)
+                if (count := count + len(part)) > limit:
+                    parts = [_best(parts, near_misses, first.georeferenced)]
+                    count, limit = len(parts[0]), 4 * max(len(parts[0]), near_misses)
+        except (RasterError, ScaleError) as error:
+            if len(failed) + 1 == len(pages):
+                raise
+            failed.append(f"{page.name} was not searched, or not all of it. {error}")
+            feedback.warn(failed[-1])
+    hits = _best(parts, near_misses, first.georeferenced)
+    hits = replace(hits, group=look_alikes(hits))
+    return Found(hits, study.query.class_names, pages, first.crs, failed)
+
+
+def _best(parts: Sequence[Hits], near_misses: int, one_ground: bool) -> Hits:
+    """Overlapping sheets may show a symbol twice. Pages without georeferencing never overlap."""
+    hits = Hits.joined(parts)
+    apart = 0 if one_ground else hits.page[:, None] * (1e7, 0)
+    kept = suppress(hits.xy + apart, hits.reach, hits.logit)
+    if (symbols := int((hits.logit[kept] > 0).sum())) > MAX_SYMBOLS:
+        raise LimitError(f"More than {MAX_SYMBOLS:,} symbols were found. Search fewer pages.")
+    return hits[kept[: symbols + near_misses]]
+
+
+class Stage(Feedback):
+    """One part of a job, whose progress runs from `start` to `end` of the whole."""
+
+    def __init__(self, whole: Feedback, start: float, end: float) -> None:
+        self._whole, self._start, self._end = whole, start, end
+
+    def progress(self, fraction: float, text: str = "") -> None:
+        self._whole.progress(self._start + fraction * (self._end - self._start), text)
+
+    def warn(self, message: str) -> None:
+        self._whole.warn(message)
+
+    def cancelled(self) -> bool:
+        return self._whole.cancelled()

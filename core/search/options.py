@@ -1,0 +1,54 @@
+"""What a user can choose about a search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..errors import YolsoError
+
+AUTOMATIC, MAP, DOCUMENT = "auto", "map", "document"
+MATERIALS = {
+    AUTOMATIC: "Automatic: a map if it is georeferenced",
+    MAP: "Map: printed symbols of one size",
+    DOCUMENT: "Document: signs that vary in size and hand",
+}
+METHODS = {
+    "network": "Small network, trained on the spot",
+    "match": "Template matching alone",
+    "hog": "Similarity of HOG features",
+    "vae": "Similarity in an auto-encoder's latent space",
+    "vae-classifier": "Classifier on the auto-encoder's features",
+}
+THRESHOLDS = "None: keep shades of ink", "1 (most ink)", "2", "3", "4", "5 (least ink)"
+DEFAULT_CONFIDENCE = 0.5
+_BEST_THRESHOLD = {MAP: 0, DOCUMENT: 3}
+
+
+class SearchError(YolsoError):
+    """The examples, or the pages, cannot be searched with."""
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    symbol_size: float | None = None
+    """In the pages' pixels. None means the examples' own size."""
+    symbol_metres: float | None = None
+    material: str = AUTOMATIC
+    threshold: int | None = None
+    """Which of the five thresholds to binarise at, or 0 for none. None suits the material."""
+    method: str = "network"
+    filters: bool = False
+    """Drop candidates whose area or ink density is unlike the examples'."""
+    drop_outliers: bool = False
+    keep_duplicates: bool = False
+    area: str = ""
+    """Polygons as WKT, or empty for all of each page."""
+    area_crs: str = ""
+
+    def settled(self, georeferenced: bool) -> SearchOptions:
+        """With nothing left automatic."""
+        material = self.material
+        if material == AUTOMATIC:
+            material = MAP if georeferenced else DOCUMENT
+        threshold = _BEST_THRESHOLD[material] if self.threshold is None else self.threshold
+        return replace(self, material=material, threshold=threshold)

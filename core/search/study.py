@@ -1,0 +1,87 @@
+"""A first look at a bounded sample of the pages, which is all that a scorer learns from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Bytes, Floats, Ints, Mask
+from ..errors import RasterError
+from ..feedback import Feedback
+from ..raster.window import Window
+from .crops import SEEN, patterns
+from .filters import suppress
+from .matching import Candidates, Matcher
+from .pages import Page, PageInk
+from .query import Query
+
+_PAGES, _WINDOWS = 24, 120
+_CANDIDATES = 12_000
+_CLUTTER = 2400
+_TWINS, _TWIN_LIKENESS = 6, 0.6
+_SUSPECTS, _SUSPECT_LIKENESS = 300, 0.75
+_SAME_SYMBOL = 0.3
+
+
+class Study:
+    """`candidates` holds the examples too, so that it is never empty."""
+
+    def __init__(self, query: Query, pages: Sequence[Page], feedback: Feedback) -> None:
+        self.query, self._rng = query, np.random.default_rng(0)
+        self.candidates, self.clutter = self._gather(pages, feedback)
+        self.distinct = self.best(self.candidates.match)
+        likeness = patterns(self.candidates.crops[self.distinct]) @ patterns(query.bare).T
+
+        nearest = np.argsort(-likeness, axis=0)[:_TWINS]
+        close = np.take_along_axis(likeness, nearest, 0) > _TWIN_LIKENESS
+        self.twins: Ints = self.distinct[np.unique(nearest[close])]
+        """Candidates so like an example that they are taken to be the symbol."""
+        self.twin_classes: Ints = query.classes[query.typical][
+            likeness[np.unique(nearest[close])].argmax(axis=1)
+        ]
+        likely = int((likeness.max(axis=1) > _SUSPECT_LIKENESS).sum())
+        count = min(max(likely, min(_SUSPECTS, len(self.distinct) // 12)), len(self.distinct) // 2)
+        self.suspects: Ints = np.union1d(self.distinct[:count], self.twins)
+        """Those that may be, and so must not be taught as something else."""
+
+    def best(self, scores: Floats) -> Ints:
+        """One candidate for each symbol, from the best down."""
+        return suppress(self.candidates.xy, self.candidates.size, scores)
+
+    def apart_from(self, chosen: Ints) -> Mask:
+        """Which candidates are not on the same symbol as any of these."""
+        xy, size = self.candidates.xy, self.candidates.size
+        return KDTree(xy[chosen]).query(xy)[0] > _SAME_SYMBOL * size
+
+    def _gather(self, pages: Sequence[Page], feedback: Feedback) -> tuple[Candidates, Bytes]:
+        query, matcher = self.query, Matcher(self.query.templates())
+        windows = self._windows(pages, matcher.core)
+        quota = max(4, _CANDIDATES // (max(len(windows), 1) * matcher.count))
+        count = len(query.bare)
+        apart = np.c_[np.arange(count) * matcher.side, np.full(count, -matcher.side)]
+        parts = [Candidates(apart, query.spans[query.typical], np.ones(count), query.bare)]
+        clutter = [np.zeros((1, SEEN, SEEN, query.bare.shape[3]), np.uint8)]
+        for index, (page, block) in enumerate(windows):
+            feedback.check()
+            feedback.progress(index / len(windows), "Matching the examples")
+            try:
+                ink = query.planes(page.ink(block.grown(matcher.margin)))
+            except RasterError:  # The sweep will say what is wrong with it.
+                continue
+            found = matcher.propose(ink, quota)
+            parts.append(replace(found, xy=found.xy + (index * matcher.side, 0)))
+            corners = self._rng.integers(matcher.side - SEEN, size=(_CLUTTER // len(windows), 2))
+            scraps = np.stack([ink[y : y + SEEN, x : x + SEEN] for x, y in corners])
+            clutter.append(scraps[scraps.max(axis=(1, 2, 3)) > 60])
+        return Candidates.joined(parts), np.concatenate(clutter)
+
+    def _windows(self, pages: Sequence[Page], side: int) -> list[tuple[PageInk, Window]]:
+        windows = []
+        for index in sorted(self._rng.permutation(len(pages))[:_PAGES]):
+            try:
+                page = self.query.on(pages[index].open())
+            except RasterError:
+                continue
+            windows += [(page, block) for block in page.blocks(side)]
+        return [windows[index] for index in sorted(self._rng.permutation(len(windows))[:_WINDOWS])]

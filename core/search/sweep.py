@@ -1,0 +1,106 @@
+"""Streams every window of a page through the matcher and the scorer."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from ..arrays import Bytes, Floats, Ints
+from ..feedback import Feedback
+from ..raster.crs import transform
+from ..raster.window import Window
+from .crops import SIDE, cut, patterns
+from .filters import plausible, suppress
+from .found import UNGROUPED, Hits
+from .grouping import Looks
+from .matching import Candidates, Matcher
+from .pages import Page, PageInk
+from .scorers import Scorer, Verdicts
+from .study import Study
+
+_PER_WINDOW = 500
+"""Candidates that are scored, besides every sure match."""
+_FAINTEST, _NEAR_MISSES_PER_WINDOW = -9, 40
+_CERTAIN = 16
+_ITSELF = 0.7
+
+
+class Sweep:
+    def __init__(self, study: Study, scorer: Scorer, crs: str) -> None:
+        self._query, self._scorer, self._crs = study.query, scorer, crs
+        self._looks = Looks(study, scorer)
+        learnt = [] if scorer.learnt is None else self._query.templates(scorer.learnt)
+        self._matcher = Matcher([*self._query.templates(), *learnt])
+
+    def nothing(self) -> Hits:
+        none, whole = np.empty(0), np.empty(0, int)
+        looks, marks = np.empty((0, self._looks.width), np.float16), np.empty(0, bool)
+        return Hits(np.empty((0, 2)), none, none, whole, none, whole, looks, marks, marks, whole)
+
+    def hits_on(self, number: int, source: Page, feedback: Feedback) -> Iterator[Hits]:
+        """Window by window."""
+        page, matcher = self._query.on(source.open()), self._matcher
+        blocks, marked = page.blocks(matcher.core), self._marked_on(source, page)
+        for done, block in enumerate(blocks):
+            feedback.check()
+            feedback.progress(done / len(blocks), f"Searching {source.name}")
+            window = block.grown(matcher.margin)
+            ink = self._query.planes(page.ink(window))
+            given, classes = self._examples_in(ink, block, *marked)
+            proposed = matcher.propose(ink, max(12, _PER_WINDOW // matcher.count), all_sure=True)
+            if not len(found := Candidates.joined([given, proposed])):
+                continue
+            found = replace(found, xy=found.xy + window.bounds[:2])
+            verdicts = self._scorer(found)
+            verdicts.logit[: len(given)], verdicts.classes[: len(given)] = _CERTAIN + 1, classes
+            np.minimum(verdicts.logit[len(given) :], _CERTAIN, out=verdicts.logit[len(given) :])
+            kept = suppress(found.xy, found.size, verdicts.logit)
+            kept = kept[shapely.contains_xy(page.ground, *found.xy[kept].T)]
+            logit = verdicts.logit[kept]
+            kept = kept[
+                : min((logit > _FAINTEST).sum(), (logit > 0).sum() + _NEAR_MISSES_PER_WINDOW)
+            ]
+            if len(kept):
+                yield self._hits(number, page, found[kept], verdicts[kept])
+
+    def _hits(self, number: int, page: PageInk, found: Candidates, verdicts: Verdicts) -> Hits:
+        xy, below = (
+            transform(page.lattice.to_map(points), page.scan.crs, self._crs)
+            for points in (found.xy, found.xy + found.size[:, None] * (0, 1))
+        )
+        return Hits(
+            xy,
+            np.hypot(*(below - xy).T),
+            found.size / page.lattice.scan_pixel(page.scan)[1],
+            np.full(len(xy), number),
+            verdicts.logit,
+            verdicts.classes,
+            self._looks(found.crops, verdicts.features).astype(np.float16),
+            plausible(found.crops, self._query.crops),
+            verdicts.logit > _CERTAIN,
+            np.full(len(xy), UNGROUPED),
+        )
+
+    def _marked_on(self, source: Page, page: PageInk) -> tuple[Ints, Floats]:
+        """The examples that were cut from a sheet of this name, and their places on the lattice."""
+        examples, names = self._query.examples, (source.name, page.scan.name)
+        own = [index for index, e in enumerate(examples) if e.place and e.sheet in names]
+        places = np.reshape([examples[index].place for index in own], (-1, 2))
+        on = shapely.contains_xy(page.scan.footprint(), *places.T)
+        return np.array(own, int)[on], page.lattice.from_map(places[on])
+
+    def _examples_in(
+        self, ink: Bytes, block: Window, marked: Ints, places: Floats
+    ) -> tuple[Candidates, Ints]:
+        """The user's own examples are results, however badly they are printed."""
+        query, inside = self._query, (places >= block.bounds[:2]) & (places < block.bounds[2:])
+        marked, xy = marked[inside.all(axis=1)], places[inside.all(axis=1)]
+        xy = xy - block.bounds[:2] + self._matcher.margin
+        sizes = query.own_spans[marked]
+        crops = np.array([cut(ink, *place) for place in zip(xy, sizes, strict=True)], np.uint8)
+        given = Candidates(xy, sizes, np.ones(len(xy)), crops.reshape(-1, SIDE, SIDE, ink.shape[2]))
+        if not len(given):
+            return given, marked
+        same = (patterns(given.crops) * patterns(query.crops[marked])).sum(axis=1) > _ITSELF
+        return given[same], query.classes[marked[same]]

@@ -1,0 +1,164 @@
+"""The Find tab."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QVBoxLayout, QWidget
+
+from ...algorithms.map_source import MapSource
+from ...algorithms.searching import search
+from ...core.search.found import Found
+from ...core.search.options import SearchOptions
+from ..canvas import view_outline
+from ..learning import learning_python
+from ..widgets import JobBar, button, counted, narrow, note, row
+from .examples import ExampleList
+from .reviewing import Reviewing
+from .settings import Settings
+from .shelf import Shelf
+
+if TYPE_CHECKING:
+    from ..dock import Dock
+
+_HOW = (
+    "Press Mark Examples, then click about three of a symbol on the map, or drag a box round "
+    "each. Choose ones that no line crosses."
+)
+_SKIPPED_SHOWN = 20
+
+
+def make_panel(dock: "Dock") -> QWidget:
+    return SearchPanel(dock)
+
+
+class SearchPanel(QWidget):
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self.setWindowTitle("Find")
+        self._dock, self.shelf = dock, Shelf(dock)
+        self.settings = Settings(dock, self.shelf)
+        self.examples = ExampleList(dock, self.shelf, self.settings.options)
+        self.reviewing = Reviewing(dock, self.shelf)
+        self.hint, self.outcome = note(), note()
+        self.whole = button("mActionStart", "Find Similar", self.find_on_map, "On all of the map.")
+        self.in_view = button("", "In View", lambda: self.find_on_map(in_view=True))
+        self.in_folder = button("", "In a Folder…", self._browse)
+        self.running = JobBar(self._refresh)
+        self.pages, self.groups = narrow(QComboBox(), "Page"), narrow(QComboBox(), "Look-alikes")
+        self.groups.setToolTip("Selects a group in the gallery, so that one key decides it all.")
+        self.pages.activated.connect(self._turn)
+        self.groups.activated.connect(self._select_group)
+        self._results, self._outcome = QWidget(), ""
+        self._lay_out()
+        for signal in (self.shelf.changed, dock.raster_changed):
+            signal.connect(self._refresh)
+        self.reviewing.changed.connect(lambda: self._list_results() if self.isVisible() else None)
+        self._refresh()
+
+    def find_on_map(self, in_view: bool = False) -> None:
+        with self._dock.desk.reporting():
+            source, options = MapSource(self._dock.raster()), self.settings.options()
+            if in_view:
+                view = view_outline(self._dock.iface.mapCanvas(), source.crs)
+                options = replace(options, area=view.wkt)
+            self._start(source, options, source.layer_id)
+
+    def find_in_folder(self, folder: str) -> None:
+        with self._dock.desk.reporting():
+            self._start(folder, self.settings.options(), "")
+
+    def shut_down(self) -> None:
+        self.reviewing.shut_down()
+        self.examples.switch.close()
+
+    def showEvent(self, event: Any) -> None:
+        self.reviewing.file_accepted()
+        self._list_results()
+
+    def hideEvent(self, event: Any) -> None:
+        if not event.spontaneous():
+            self.examples.switch.off()
+
+    def _lay_out(self) -> None:
+        self._form = QFormLayout(self._results)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._form.addRow("Page", self.pages)
+        self._form.addRow("Look-alikes", self.groups)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 8, 6, 6)
+        layout.addWidget(self.examples, 1)
+        for part in (self.hint, self.whole):
+            layout.addWidget(part)
+        layout.addLayout(row(self.in_view, self.in_folder, stretch=(0, 1)))
+        for part in (self.running, self.outcome, self._results, self.settings):
+            layout.addWidget(part)
+
+    def _browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Folder to Search"):
+            self.find_in_folder(folder)
+
+    def _start(self, where: MapSource | str, options: SearchOptions, raster_id: str) -> None:
+        learning_python()
+        examples = list(self.shelf.examples)
+        self.examples.switch.off()
+        job = self._dock.run_job(
+            "Finding symbols",
+            lambda feedback: search(where, examples, options, feedback),
+            lambda found: self._finish(found, raster_id),
+        )
+        job.progressed.connect(lambda _, text: self.outcome.setText(text) if text else None)
+        job.ended.connect(lambda: self.outcome.setText(self._outcome))
+        self._outcome = ""
+        self.running.follow(job)
+
+    def _finish(self, found: Found, raster_id: str) -> None:
+        skipped = [f"Skipped: {line}" for line in found.skipped[:_SKIPPED_SHOWN]]
+        if more := found.skipped[_SKIPPED_SHOWN:]:
+            skipped.append(f"The YOLSO log lists {len(more):,} more.")
+        self._outcome = "\n".join([found.summary(), *skipped])
+        if advice := found.advice():
+            self._dock.tell(advice)
+        if len(found.hits):
+            with self._dock.desk.reporting():
+                self.reviewing.begin(found, raster_id)
+
+    def _turn(self, _: int) -> None:
+        with self._dock.desk.reporting():
+            self.reviewing.turn_to(self.pages.currentData())
+
+    def _select_group(self, _: int) -> None:
+        if items := self.reviewing.groups().get(self.groups.currentData()):
+            self._dock.select(items)
+
+    def _refresh(self) -> None:
+        raster, count = self._dock.raster(), len(self.shelf.examples)
+        ready = bool(count) and self.shelf.is_idle() and self.running.job is None
+        self.hint.setText(counted(count, "example") if count else _HOW)
+        self.examples.switch.action.setEnabled(raster is not None)
+        self.whole.setEnabled(ready and raster is not None and raster.providerType() == "gdal")
+        self.in_view.setEnabled(ready and raster is not None)
+        self.in_folder.setEnabled(ready)
+
+    def _list_results(self) -> None:
+        session, groups = self.reviewing.session, self.reviewing.groups()
+        self._results.setVisible(session is not None)
+        if session is None:
+            return
+        hits, pages = session.found.hits, session.found.pages
+        self.pages.clear()
+        counts = np.bincount(hits.page[hits.logit > 0], minlength=len(pages))
+        for page in np.unique(hits.page).tolist():
+            self.pages.addItem(f"{pages[page].name} ({counts[page]:,})", page)
+        self.pages.setCurrentIndex(self.pages.findData(self.reviewing.page()))
+        for part in (self.pages, self._form.labelForField(self.pages)):
+            part.setVisible(len(pages) > 1)
+        self.groups.clear()
+        self.groups.addItem(f"Select one of {counted(len(groups), 'group')}…")
+        for group, items in groups.items():
+            first = int(np.argmax(hits.group == group))
+            name = session.found.class_names[hits.classes[first]]
+            kind = name if hits.logit[first] > 0 else f"near misses of {name}"
+            self.groups.addItem(f"{len(items):,} × {kind}", group)
+        self.groups.setEnabled(bool(groups))
