@@ -17,7 +17,7 @@ from .trainer import Settings, forward
 
 _CROPS_A_PAGE = 16
 _MOST_PAGES = 200
-_PRINTED_WEIGHT = 2.0
+_OLD_WEIGHT = 3.0
 _TEMPERATURE = 2.0
 """Softened, the old answers also say how sure they were, which keeps confidences in place."""
 
@@ -52,11 +52,11 @@ class Rehearsal:
             torch.from_numpy(np.stack(part)).to(best_device()) for part in parts
         )
         new, old = forward(network, ink), forward(self._teacher, ink)
-        total = _difference(model, new[~printed], old[~printed])
+        total = _OLD_WEIGHT * _difference(model, new[~printed], old[~printed])
         if printed.any():
             region = torch.where(region == 0, 0, IGNORED)
             targets = point[printed], region[printed], offset[printed]
-            total += loss(model, new[printed], *targets) * printed.float().mean() * _PRINTED_WEIGHT
+            total += loss(model, new[printed], *targets) * printed.float().mean()
         return total
 
     def _crop(self) -> Crop:

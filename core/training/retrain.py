@@ -137,12 +137,8 @@ def _trainer(start: Start, pages: LabelledPages, seed: int) -> Trainer:
     batch, crop_px = (4, 256) if best_device().type == "cpu" else (8, 384)
     settings = Settings(seed, rate, batch, max(crop_px // model.period, 2) * model.period)
     if start.continues and worth_rehearsing(model):
-        return Trainer(
-            model,
-            pages,
-            settings,
-            Rehearsal(model, replace(settings, batch=batch // 2), pages.stamps),
-        )
+        settings = replace(settings, batch=batch * 3 // 4)
+        return Trainer(model, pages, settings, Rehearsal(model, settings, pages.stamps))
     return Trainer(model, pages, settings)
 
 

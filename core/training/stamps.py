@@ -17,7 +17,7 @@ REACH = 0.9
 CLEARANCE = 1.2
 """From a copy to any symbol that was there before, in symbols."""
 _PEERS, _FULL_CLASS, _COPIES_A_CROP = 3, 8, 3
-_MOST_COVERED = 0.3
+_MOST_COVERED = 0.22
 
 
 class Stamps:
@@ -86,7 +86,9 @@ def _lifted(patches: Sequence[Bytes], symbol_px: float) -> list[Floats]:
         kept = (shared / max(shared.max(), 0.1) * 2.5 - 0.25).clip(0, 1).astype(np.float32)
         if (own * kept)[core, core].sum() > 0.75 * own[core, core].sum():
             stamps.append(ink[:, inner, inner] * kept)
-    return stamps
+    # A half-erased symbol, printed over other ink, would teach the model to see things.
+    usual = np.median([stamp.sum() for stamp in stamps] or [0])
+    return [stamp for stamp in stamps if stamp.sum() > 0.7 * usual]
 
 
 def _press(rng: Generator, lightness: Bytes, stamp: Floats, place: Floats) -> None:
