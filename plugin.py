@@ -7,6 +7,10 @@ from qgis.core import Qgis, QgsApplication, QgsMessageLog
 from .requirements import unmet_requirements
 
 
+def _registry() -> Any:
+    return QgsApplication.processingRegistry()
+
+
 class YolsoPlugin:
     def __init__(self, iface: Any) -> None:
         self.iface = iface
@@ -25,7 +29,7 @@ class YolsoPlugin:
         from .algorithms.provider import YolsoProvider
 
         self.provider = YolsoProvider()
-        QgsApplication.processingRegistry().addProvider(self.provider)
+        _registry().addProvider(self.provider)
 
     def initGui(self) -> None:
         self.initProcessing()
@@ -38,5 +42,5 @@ class YolsoPlugin:
         if self.interface:
             self.interface.remove()
         if self.provider:
-            QgsApplication.processingRegistry().removeProvider(self.provider)
+            _registry().removeProvider(self.provider)
         self.provider = self.interface = None

@@ -1,16 +1,15 @@
 """What every algorithm shares: its description, feedback and error reporting."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from qgis.core import (
+from qgis.core import (  # type: ignore[attr-defined]
     Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
 )
+
 from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import CancelledError, YolsoError
@@ -44,6 +43,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     NAME: ClassVar[str]
     TITLE: ClassVar[str]
+    _refusal: YolsoError | None = None
 
     def before_job(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         """Runs on the main thread: the only place to look at layers and the project."""
@@ -83,21 +83,20 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def prepareAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> bool:
-        with _reported():
+        # QGIS drops the message of an error that is raised here, so it waits for the job.
+        self._refusal = None
+        try:
             self.before_job(parameters, context)
+        except YolsoError as error:
+            self._refusal = error
         return True
 
     def processAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> Parameters:
-        with _reported():
-            try:
-                return self.job(parameters, context, ProcessingFeedback(feedback))
-            except CancelledError:
-                return {}
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except YolsoError as error:
-        raise QgsProcessingException(str(error)) from None
+        try:
+            if self._refusal:
+                raise self._refusal
+            return self.job(parameters, context, ProcessingFeedback(feedback))
+        except CancelledError:
+            return {}
+        except YolsoError as error:
+            raise QgsProcessingException(str(error)) from None

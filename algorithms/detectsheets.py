@@ -91,7 +91,7 @@ class DetectSheets(Algorithm):
         )
         output = Path(self.parameterAsFileOutput(parameters, OUTPUT, context))
         web = [source for source in self._sources if source.is_web]
-        crs = web[0].crs if web else self._area_crs
+        crs: Any = web[0].crs if web else self._area_crs
         area = area_parameter(self, parameters, AREA, context, crs) if crs is not None else None
         options = detection_options(self, parameters, context, area)
         request = Request(output, model, options, crs_text(crs) if area else "")
@@ -107,10 +107,11 @@ class DetectSheets(Algorithm):
             )
         summary.announce(feedback)
         self._note_layers(output, model, bool(summary.unread_ha))
-        # The command line has no log to read afterwards, so there a failure is the exit status.
+        # A script has only the exit status to go by.
         if summary.failed and QgsApplication.platform() == "qgis_process":
             raise YolsoError(
-                f"Failed: {', '.join(name for name, _ in summary.failed)}. The rest are in {output}."
+                f"Failed: {', '.join(name for name, _ in summary.failed)}. "
+                f"The rest are in {output}."
             )
         layers = {name.upper(): f"{output}|layername={name}" for name in ("trees", "woodland")}
         return {

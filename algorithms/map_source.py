@@ -39,7 +39,8 @@ class MapSource:
         self.is_web = layer.providerType() != "gdal"
         self.path = "" if self.is_web else layer.source().partition("|")[0]
         self.address = layer.publicSource()
-        self._provider: Any = layer.dataProvider().clone() if self.is_web else None
+        provider: Any = layer.dataProvider()
+        self._provider: Any = provider.clone() if self.is_web else None
 
     def open(
         self, near: Any = None, metres_per_px: float | None = None, feedback: Feedback = SILENT
@@ -54,7 +55,7 @@ class MapSource:
         offered, extent = self._provider.nativeResolutions(), self._provider.extent()
         centre = None if near is None else np.array(near.centroid.coords[0])
         if metres_per_px and centre is not None:
-            metres_per_unit = np.linalg.norm(ground_axes(crs, centre), axis=1).max()
+            metres_per_unit = float(np.linalg.norm(ground_axes(crs, centre), axis=1).max())
             resolution = best_resolution(offered, metres_per_px / metres_per_unit)
         elif offered:
             resolution = min(offered)

@@ -110,7 +110,7 @@ class Outputs:
             when_loaded(self._context, self.results[name], title, role, finish)
 
     def _destination(self, name: str) -> str:
-        value = self._parameters.get(name)
+        value: Any = self._parameters.get(name)
         value = value.sink if isinstance(value, QgsProcessingOutputLayerDefinition) else value
         if hasattr(value, "valueAsString"):
             value = value.valueAsString(self._context.expressionContext())[0]

@@ -1,4 +1,4 @@
-"""Batches from the command line: speed against the baseline, and growth with the count of sheets."""
+"""Batches from the command line: speed against the baseline, and growth with size."""
 
 import os
 import shutil

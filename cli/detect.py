@@ -22,7 +22,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "detect",
         help="find trees and woodland on one sheet or a whole county",
-        description="Finds trees and woodland. Run the same command again to resume or to add sheets.",
+        description="Run the same command again to resume or to add sheets.",
     )
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="sheets, or folders and zips of them")

@@ -3,11 +3,9 @@
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
 
 import pytest
 from results import contents, cut_up
@@ -23,8 +21,9 @@ from yolso.core.batch import run, woods
 
 run._SAVE_SECONDS, woods._WOODS_A_TRANSACTION = 0, 1
 connect, rng = sqlite3.connect, random.Random(0)
-for _ in range(20):
-    statements, seconds = rng.randrange(1, 2500), rng.uniform(0.01, 1.5)
+kills, out = 0, sys.argv[-1]
+while kills < 20:
+    statements, seconds = rng.randrange(1, 2500), rng.uniform(0.01, 0.9)
     if not (child := os.fork()):
         def die(*_):
             os.kill(os.getpid(), signal.SIGKILL)
@@ -43,7 +42,25 @@ for _ in range(20):
         signal.signal(signal.SIGPROF, die)
         signal.setitimer(signal.ITIMER_PROF, seconds)
         os._exit(main(sys.argv[1:]))
-    print("exit", os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    kills += status != 0
+    if status == 0:
+        os.rename(out, f"{out}-{kills}.gpkg")
+"""
+DOOM = """
+import itertools, os, pathlib, signal
+from yolso.core.batch.worker import Worker
+
+run, tasks = Worker.run, itertools.count(1)
+
+def dies_in_its_fourth_task(*arguments):
+    pathlib.Path("working").touch()
+    if next(tasks) == 4:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return run(*arguments)
+
+Worker.run = dies_in_its_fourth_task
 """
 
 
@@ -61,10 +78,10 @@ def job(drawn, tmp_path_factory):
 def test_a_run_killed_at_twenty_moments_equals_an_unbroken_run(job, tmp_path):
     arguments, unbroken = job
     out = str(tmp_path / "out.gpkg")
-    log = subprocess.check_output([sys.executable, "-c", KILLER, *arguments, out], text=True)
-    assert log.count("exit -9") == 20
+    subprocess.run([sys.executable, "-c", KILLER, *arguments, out], check=True, timeout=300)
     assert main([*arguments, out]) == 0
-    assert contents(out) == unbroken
+    for finished in tmp_path.glob("*.gpkg"):
+        assert contents(finished) == unbroken
 
 
 def test_a_cluster_that_loses_a_worker_equals_an_unbroken_run(job, tmp_path):
@@ -78,18 +95,10 @@ def test_a_cluster_that_loses_a_worker_equals_an_unbroken_run(job, tmp_path):
         return started[-1]
 
     def wait_until(condition):
-        deadline = time.monotonic() + 180
+        deadline = time.monotonic() + 120
         while not condition():
             assert time.monotonic() < deadline
             time.sleep(0.05)
-
-    def sheets_done():
-        with (
-            suppress(sqlite3.Error),
-            closing(sqlite3.connect(f"file:{out}?mode=ro", uri=True)) as db,
-        ):
-            return db.execute("SELECT count(*) FROM sheets WHERE status = 'done'").fetchone()[0]
-        return 0
 
     local = (
         "--host",
@@ -105,17 +114,13 @@ def test_a_cluster_that_loses_a_worker_equals_an_unbroken_run(job, tmp_path):
         wait_until(lambda: record.exists() and record.read_text().endswith("}"))
         address = json.loads(record.read_text())["address"]
         worker = "distributed.cli.dask_worker", *local, "--nthreads", "1", "--no-nanny"
-        doomed = start(*worker)
+        (tmp_path / "doom.py").write_text(DOOM)
+        doomed = start(*worker, "--preload", "doom.py")
         run = start("yolso", *arguments, str(out), "--scheduler", address)
-        wait_until(sheets_done)
-        # Frozen until the other has started, so that it is sure to die with tasks in hand.
-        doomed.send_signal(signal.SIGSTOP)
-        before = sheets_done()
+        wait_until((tmp_path / "working").exists)
         start(*worker)
-        wait_until(lambda: sheets_done() > before)
-        assert sheets_done() < 25
-        doomed.kill()
-        assert run.wait(180) == 0
+        assert run.wait(120) == 0
+        assert doomed.poll() == -signal.SIGKILL
     finally:
         for process in started:
             process.kill()

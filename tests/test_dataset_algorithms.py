@@ -151,12 +151,7 @@ def test_import_loads_styled_layers_and_their_pictures(tmp_path, scan):
     assert layers["Trees (map)"].renderer().categories()[0].value() == "oak"
 
 
-SPILL = pytest.mark.xfail(
-    reason="WebScan takes a failed tile for read if one column spills into it"
-)
-
-
-@pytest.mark.parametrize("east", [0, pytest.param(99, marks=SPILL)])
+@pytest.mark.parametrize("east", [0, 99])
 def test_a_tiled_web_map_exports_only_the_tiles_that_it_has(tmp_path, scan, east):
     zoom, half_world = 18, 20037508.342789244
     side = 2 * half_world / 2**zoom

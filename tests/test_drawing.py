@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from scipy import ndimage
 
 from yolso.core.drawing.page import draw_sheet
 from yolso.core.training.crops import random_crop
@@ -29,7 +30,9 @@ def test_a_crops_targets_point_at_the_symbol(seed, model):
     lightness[0, 57:63, 60:66] = 0
     page = Page(lightness, np.array([(63.0, 60.0)]), np.array([2]), np.zeros((120, 120), np.uint8))
     crop = random_crop(np.random.default_rng(seed), page, model, 16, 34)
-    centre = np.argwhere(crop.ink[0] > 128).mean(axis=0)[::-1] + 0.5
+    blobs, _ = ndimage.label(crop.ink[0] > 128)
+    symbol = blobs == np.bincount(blobs[blobs > 0]).argmax()
+    centre = np.argwhere(symbol).mean(axis=0)[::-1] + 0.5
     row, column = np.nonzero(crop.point == 3)
     assert len(row)
     votes = 34 + (np.c_[column, row] + 0.5 + crop.offset[row, column]) * model.cell

@@ -31,13 +31,16 @@ sys.path.insert(0, sys.argv[1])
 utils.plugin_paths = [sys.argv[1]]
 utils.updateAvailablePlugins()
 registry = QgsApplication.processingRegistry()
+earlier = set()
 for _ in range(3):
     assert utils.loadPlugin("yolso") and utils.startPlugin("yolso")
     assert sys.modules["yolso"].__file__.startswith(sys.argv[1])
     names = sorted(algorithm.name() for algorithm in registry.providerById("yolso").algorithms())
+    modules = {module for name, module in sys.modules.items() if name.startswith("yolso")}
+    assert not modules & earlier
+    earlier = modules
     assert utils.unloadPlugin("yolso")
     assert registry.providerById("yolso") is None
-    assert not [name for name in sys.modules if name.startswith("yolso")]
 assert not {"torch", "cv2", "sklearn", "PIL"} & set(sys.modules)
 print(*names)
 """

@@ -34,19 +34,26 @@ WARPING = threading.Lock()
 EXTENT = "450000,450500,450500,451000 [EPSG:27700]"
 _LAYER = """<ows:WGS84BoundingBox><ows:LowerCorner>-1.31 53.91</ows:LowerCorner>
 <ows:UpperCorner>-1.17 53.99</ows:UpperCorner></ows:WGS84BoundingBox>"""
-WMTS = """<Capabilities xmlns="http://www.opengis.net/wmts/1.0" xmlns:ows="http://www.opengis.net/ows/1.1"
+WMTS = """<Capabilities xmlns="http://www.opengis.net/wmts/1.0"
+xmlns:ows="http://www.opengis.net/ows/1.1"
 version="1.0.0"><Contents><Layer><ows:Identifier>map</ows:Identifier>{box}
 <Style isDefault="true"><ows:Identifier>default</ows:Identifier></Style><Format>image/png</Format>
 <TileMatrixSetLink><TileMatrixSet>grid</TileMatrixSet></TileMatrixSetLink>
-<ResourceURL format="image/png" resourceType="tile" template="{url}/{{TileMatrix}}/{{TileCol}}/{{TileRow}}"/>
-</Layer><TileMatrixSet><ows:Identifier>grid</ows:Identifier><ows:SupportedCRS>EPSG:3857</ows:SupportedCRS>
+<ResourceURL format="image/png" resourceType="tile"
+template="{url}/{{TileMatrix}}/{{TileCol}}/{{TileRow}}"/>
+</Layer><TileMatrixSet><ows:Identifier>grid</ows:Identifier>
+<ows:SupportedCRS>EPSG:3857</ows:SupportedCRS>
 {matrices}</TileMatrixSet></Contents></Capabilities>"""
-MATRIX = """<TileMatrix><ows:Identifier>{z}</ows:Identifier><ScaleDenominator>{scale}</ScaleDenominator>
+MATRIX = """<TileMatrix><ows:Identifier>{z}</ows:Identifier>
+<ScaleDenominator>{scale}</ScaleDenominator>
 <TopLeftCorner>-{half} {half}</TopLeftCorner><TileWidth>256</TileWidth><TileHeight>256</TileHeight>
 <MatrixWidth>{count}</MatrixWidth><MatrixHeight>{count}</MatrixHeight></TileMatrix>"""
-WMS = """<WMT_MS_Capabilities version="1.1.1" xmlns:xlink="http://www.w3.org/1999/xlink"><Capability>
-<Request><GetMap><Format>image/png</Format><DCPType><HTTP><Get><OnlineResource xlink:href="{url}/wms?"/>
-</Get></HTTP></DCPType></GetMap></Request><Layer><Name>map</Name><Title>map</Title><SRS>EPSG:27700</SRS>
+WMS = """<WMT_MS_Capabilities version="1.1.1"
+xmlns:xlink="http://www.w3.org/1999/xlink"><Capability>
+<Request><GetMap><Format>image/png</Format><DCPType><HTTP><Get><OnlineResource
+xlink:href="{url}/wms?"/>
+</Get></HTTP></DCPType></GetMap></Request><Layer><Name>map</Name><Title>map</Title>
+<SRS>EPSG:27700</SRS>
 <BoundingBox SRS="EPSG:27700" minx="449000" miny="449000" maxx="452000" maxy="452000"/></Layer>
 </Capability></WMT_MS_Capabilities>"""
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from qgis.core import (
+from qgis.core import (  # type: ignore[attr-defined]
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsProcessingException,
@@ -31,7 +31,7 @@ def demo(sheet: Path | None, folder: Path, width: int) -> None:
     sheet = sheet or write_drawn_sheet(folder / "drawn.tif", DEMO_SEED).path
     result, model = str(folder / "result.gpkg"), load_model()
     outputs = dict.fromkeys(("TREES", "WOODLAND", "CANDIDATES"), result)
-    places = processing.run("yolso:detect", {"INPUT": str(sheet), **outputs})
+    places: Any = processing.run("yolso:detect", {"INPUT": str(sheet), **outputs})
 
     raster = QgsRasterLayer(str(sheet), sheet.stem)
     layers: list[Any] = []

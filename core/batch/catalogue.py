@@ -33,7 +33,8 @@ class Catalogue:
 
 def choose_lattice(sources: Sequence[Source], model: Model, options: Options, crs: str) -> Lattice:
     """That of the first usable sheet, preferring one that says what its CRS is."""
-    without_crs, errors = [], []
+    without_crs: list[Lattice] = []
+    errors = []
     for source in sources:
         try:
             scan = _opened(source, crs, alone=len(sources) == 1)

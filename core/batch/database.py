@@ -24,7 +24,7 @@ class Database:
         # The triggers that keep a GeoPackage's spatial indexes expect the host to provide these.
         self._connection.create_function("ST_IsEmpty", 1, lambda blob: bool(blob[3] & 16))
         for index, name in enumerate(("ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY")):
-            self._connection.create_function(name, 1, lambda blob, i=index: _bounds(blob)[i])  # type: ignore[misc]
+            self._connection.create_function(name, 1, lambda blob, i=index: _bounds(blob)[i])
 
     def close(self) -> None:
         self._connection.close()

@@ -110,7 +110,7 @@ def run_files(
 
 
 def run_web(request: Request, scan: Scan, address: str, feedback: Feedback = SILENT) -> Summary:
-    """Walk a web map over the request's area. Only a digest of `address`, which may hold a key, is kept."""
+    """Walk a web map over the area. `address` may hold a key, so only its digest is kept."""
     options = request.options
 
     def work(job: Job, tasks: Iterable[Task], _count: int) -> Iterator[Outcome]:
@@ -219,6 +219,6 @@ def _settings(request: Request, threshold: float) -> dict[str, Any]:
 def _check_same(output: Path, record: dict[str, Any], settings: dict[str, Any]) -> None:
     if different := [name for name, value in settings.items() if record[name] != value]:
         raise YolsoError(
-            f"{output} was made with another {' and '.join(different)}, and results are never mixed. "
-            "Choose another output, or use the settings in its table yolso_run."
+            f"{output} was made with another {' and '.join(different)}, and results are never "
+            "mixed. Choose another output, or use the settings in its table yolso_run."
         )

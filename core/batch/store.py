@@ -42,7 +42,8 @@ _SCHEMA = (
     # Listing one plain table keeps GDAL from offering the private ones as layers.
     "INSERT INTO gpkg_contents (table_name, data_type, identifier) "
     "VALUES ('yolso_run', 'attributes', 'yolso_run')",
-    "CREATE TABLE yolso_sheets (name TEXT PRIMARY KEY, source TEXT, footprint BLOB, signature TEXT)",
+    "CREATE TABLE yolso_sheets (name TEXT PRIMARY KEY, source TEXT, footprint BLOB, "
+    "signature TEXT)",
     "CREATE INDEX sheets_name ON sheets (name)",
     "CREATE INDEX trees_sheet ON trees (sheet)",
     "CREATE INDEX woodland_sheet ON woodland (sheet)",
@@ -157,7 +158,8 @@ class Store:
         self._database.insert("sheets", [Feature(outline, fields)])
         self._execute(
             "INSERT INTO yolso_sheets VALUES (?1, ?2, ?3, '') ON CONFLICT (name) DO UPDATE SET "
-            "source = ?2, footprint = ?3, signature = CASE WHEN ?3 IS NULL THEN '' ELSE signature END",
+            "source = ?2, footprint = ?3, "
+            "signature = CASE WHEN ?3 IS NULL THEN '' ELSE signature END",
             (source.name, json.dumps(astuple(source)), footprint and footprint.wkb),
         )
 

@@ -116,7 +116,7 @@ class Worker:
     def _precedence(
         self, own: Sheet, sheets: list[Sheet], feedback: Feedback
     ) -> tuple[list[Any], list[str], list[Sheet]]:
-        """The ground hidden on each sheet, what to say of `own`, and the sheets that it overlaps."""
+        """The ground hidden on each sheet, what to say of `own`, and the sheets it overlaps."""
         hidden: list[Any] = [None] * len(sheets)
         notes, partners = [], []
         for (_, first), (index, second) in combinations(enumerate(sheets), 2):

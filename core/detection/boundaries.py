@@ -64,7 +64,9 @@ def wooded_grains(wood: Floats, ink: Bytes, model: Model) -> Mask:
             for scale in (model.cell, factor)
         )
         own = np.where(clusters[cells] == label, wood[cells], 0)
-        wooded[grains] |= _snapped(_enlarged(own, factor), drawn_lines(ink[(..., *pixels)], size))
+        wooded[grains] |= _snapped(
+            _enlarged(own, factor), drawn_lines(ink[:, pixels[0], pixels[1]], size)
+        )
     return wooded
 
 

@@ -1,5 +1,6 @@
 """The parcel round a spot: the ground that the drawn lines enclose."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _SYMBOL = 12
 def parcel_at(
     scan: Scan, model: Model, xy: tuple[float, float], options: Options | None = None
 ) -> Any:
-    """A polygon in the scan's CRS. Gaps in a faded boundary are bridged, and the sheet's edge closes it."""
+    """A polygon in the scan's CRS. Small gaps are bridged, and the sheet's edge is a boundary."""
     options = options or Options()
     lattice = lattice_for(scan, model, options.symbol_size, options.symbol_metres)
     mosaic, size = Mosaic([scan], lattice, model.channels), grain(model)
@@ -52,7 +53,7 @@ def _enclosed(lines: Mask) -> Mask | None:
     if not found:
         return None
     # A parcel that shrinks by much under the next thickening had leaked into its neighbour.
-    for parcel, tighter in zip(found, found[1:3], strict=False):
+    for parcel, tighter in pairwise(found[:3]):
         if tighter.sum() > 0.85 * parcel.sum():
             return parcel
     return found[min(len(found), 3) - 1]

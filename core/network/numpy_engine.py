@@ -99,7 +99,7 @@ def _with_context(fine: _Features, coarse: _Features, factor: int) -> _Features:
     lost = (len(fine.rows) - len(wide)) // 2
     near = fine.rows[lost : lost + wide.shape[0], lost : lost + wide.shape[1]]
     active = (wide > 0) | (near > 0)
-    table = fine.table.take(np.r_[0, near[active]], axis=0)
+    table: Floats = np.asarray(fine.table.take(np.r_[0, near[active]], axis=0))
     table += coarse.table.take(np.r_[0, wide[active]], axis=0)
     return _Features(table, _numbered(active))
 

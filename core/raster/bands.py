@@ -39,7 +39,8 @@ class Bands:
         self._width, self._height = dataset.RasterXSize, dataset.RasterYSize
         if max(self._width, self._height) > MAX_SIDE:
             raise LimitError(
-                f"{name} is {self._width:,} × {self._height:,} px. The limit is {MAX_SIDE:,} a side."
+                f"{name} is {self._width:,} × {self._height:,} px. "
+                f"The limit is {MAX_SIDE:,} a side."
             )
         self._block = self.first.GetBlockSize()
         depth = gdal.GetDataTypeSize(self.first.DataType) // 8

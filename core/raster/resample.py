@@ -64,7 +64,7 @@ def _averaged(
     """Mean darkness in boxes of `across` by `down` scan pixels, centred on a grid."""
     across, down = max(across, 1), max(down, 1)
     reach = xs.min() - across / 2, ys.min() - down / 2, xs.max() + across / 2, ys.max() + down / 2
-    wanted = Window.covering(reach)
+    wanted = Window.covering(list(map(float, reach)))
     if not (window := wanted & scan.pixels):
         return None
     by_column = _weights(xs, across, window.left, window.right)

@@ -31,7 +31,8 @@ class Tones:
             if abs(self._fill - ink) <= abs(paper - ink) / 4:
                 self._fill = None
                 levels = levels or self._survey()
-        self._ink, self._paper = levels or (0, 255)
+        self._ink: float = levels[0] if levels else 0
+        self._paper: float = levels[1] if levels else 255
 
     def lightness(self, raw: Array, channels: int) -> Bytes:
         inverted = self._ink > self._paper

@@ -14,7 +14,7 @@ from .tones import over_white
 from .window import Window
 
 TILE = 256
-RETRY_PAUSES = 0.1, 0.5
+RETRY_PAUSES = 0.05, 0.25
 _CELL = 16
 _CACHED_TILES = 400
 
@@ -66,16 +66,19 @@ class WebScan(Scan):
         )
 
     def _load(self, tiles: list[Window]) -> None:
+        any_came = False
         for pause in (0, *RETRY_PAUSES):
             if not tiles:
                 return
-            time.sleep(pause)
+            # Where nothing came at all the map has most likely ended, and waiting would not help.
+            time.sleep(pause if any_came else 0)
             edges = np.array([tile.bounds for tile in tiles])
             span = Window(*edges[:, :2].min(axis=0).tolist(), *edges[:, 2:].max(axis=0).tolist())
             (left, top), (right, bottom) = self.to_map(np.reshape(span.bounds, (2, 2))).tolist()
             picture = np.moveaxis(
                 self._fetch((left, bottom, right, top), span.width, span.height), -1, 0
             )
+            any_came |= bool(picture[3].any())
             tiles = [
                 tile for tile in tiles if not self._keep(tile, picture[(..., *tile.within(span))])
             ]
@@ -83,7 +86,7 @@ class WebScan(Scan):
     def _keep(self, tile: Window, rgba: Bytes) -> bool:
         """Store a tile, and say whether all of it arrived."""
         self._tiles[tile] = over_white(np.ascontiguousarray(rgba[:3]), rgba[3])
-        row, column = np.nonzero(_missing_cells(rgba[3]))
+        row, column = np.nonzero(_missing_cells(rgba))
         self._unread.pop(tile, None)
         if len(row):
             x, y = tile.left + column * _CELL, tile.top + row * _CELL
@@ -93,15 +96,17 @@ class WebScan(Scan):
         return not len(row)
 
 
-def _missing_cells(opacity: Bytes) -> Mask:
+def _missing_cells(rgba: Bytes) -> Mask:
     """The server's tiles may not line up with ours, so a tile can also be missing in part."""
-    if opacity.min() == 255:
+    # QGIS can spill a neighbour's edge pixels into a tile that failed.
+    opacity = np.pad(rgba[3, 1:-1, 1:-1], 1, "edge")
+    opaque = opacity == 255
+    # What is opaque on a map with see-through paper is only its ink.
+    if opaque.all() or (
+        opacity.any() and 2 * (rgba[:3].max(axis=0)[opaque] > 128).sum() <= opaque.sum()
+    ):
         return np.zeros((0, 0), bool)
-    cells = opacity.reshape(TILE // _CELL, _CELL, TILE // _CELL, _CELL)
-    clear, solid = cells.max(axis=(1, 3)) == 0, cells.min(axis=(1, 3)) == 255
-    # Ink on see-through paper has many cells that are neither; a hole has only a rim of them.
-    rim_only = (~clear & ~solid).sum() <= 2 * solid.sum()
-    return clear & rim_only
+    return opacity.reshape(TILE // _CELL, _CELL, TILE // _CELL, _CELL).max(axis=(1, 3)) == 0
 
 
 def best_resolution(offered: Sequence[float], needed: float) -> float:
