@@ -6,7 +6,7 @@ Finished stages are kept in the work folder, and are not run again.
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from numpy.random import Generator
 
 from ..benchmarks.common import SHARED
 from ..core.drawing.pen import chance, pick
+from ..core.drawing.six_inch import draw_six_inch_sheet
 from ..core.network.layers import COMPACT
 from ..core.network.model import BUNDLED_MODEL, Model, load_model, save_model
-from ..core.training.drawn import drawn_page
+from ..core.training.drawn import PAGE_SIDE, drawn_page, page_from
 from ..core.training.pages import Page
 from ..core.training.trainer import Settings, Trainer, train_steps
 from .real_tiles import RealTile
@@ -40,7 +41,25 @@ UNTRAINED = Model(
 _CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-labelled."
 
 
-def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, path: Path) -> Model:
+def six_inch_page(model: Model, rng: Generator) -> Page:
+    return page_from(draw_six_inch_sheet(rng, PAGE_SIDE), model)
+
+
+def as_six_inch(model: Model) -> Model:
+    """The same network, less the output for fruit trees."""
+    kernel, bias = model.weights[-1]
+    fruit = 3 + model.point_classes.index("fruit")
+    head = np.delete(kernel, fruit, axis=-1), np.delete(bias, fruit)
+    return replace(
+        model,
+        name="Ordnance Survey six-inch",
+        point_classes=("deciduous", "conifer"),
+        metres_per_px=0.5,
+        weights=(*model.weights[:-1], head),
+    )
+
+
+def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, path: Path, draw: Callable[[Model, Generator], Page] = drawn_page) -> Model:
     if path.exists():
         return load_model(path)
     real = [RealTile(SHARED / "data" / "sheets" / f"{name}.tif") for name in tiles]
@@ -48,7 +67,7 @@ def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, pa
     def source(rng: Generator) -> Page:
         if real and chance(rng, REAL_SHARE):
             return pick(rng, real).page(start, rng)
-        return drawn_page(start, rng)
+        return draw(start, rng)
 
     trainer, losses = Trainer(start, source, settings), []
 

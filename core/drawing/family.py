@@ -10,6 +10,11 @@ from .pen import Plate, arc, chance, pick, turned
 
 
 class Family:
+    lettering = 1.0
+    """The size of names, against those of the 1:2500 series."""
+    stray = 3.0
+    """How far hedgerow trees stand from their hedge."""
+
     def __init__(self, rng: Generator) -> None:
         height = rng.uniform(38, 52)
         self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.88) else rng.uniform(2.8, 3.7)
@@ -31,6 +36,10 @@ class Family:
         self.orchard = (
             self.trees["fruit"][0] if chance(rng, 0.4) else fruit_tree(rng, rng.uniform(24, 35))
         )
+
+    def tree(self, rng: Generator, kind: str) -> tuple[Bytes, str]:
+        """A stamp for a free-standing tree, and the class that it shows."""
+        return self.trees[kind][-1 if chance(rng, 0.15) else 0], kind
 
     def clump(self, rng: Generator, kind: str) -> Bytes:
         """The stamp that fills a wood: several trees, with undergrowth."""

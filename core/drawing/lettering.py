@@ -31,7 +31,7 @@ def name(sheet: Sheet, centre: Floats, degrees: float) -> Any:
         word = pick(rng, ["", " "]).join(word.upper())
     elif chance(rng, 0.12):
         word, height = word[:6], rng.uniform(46, 95)
-    return _write(sheet, _set(rng, word, height, pick(rng, _FONTS)), centre, degrees)
+    return _write(sheet, _set(rng, word, height * sheet.family.lettering, pick(rng, _FONTS)), centre, degrees)
 
 
 def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None) -> None:
@@ -48,6 +48,7 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
         "spaced": ("   ".join(rng.choice(list(string.ascii_letters), 4)), 34),
         "capital": (pick(rng, list(string.ascii_uppercase)), rng.uniform(35, 150)),
     }[kind]
+    height *= sheet.family.lettering
     _write(
         sheet, _set(rng, text, height * rng.uniform(0.8, 1.6), pick(rng, _FONTS)), centre, degrees
     )

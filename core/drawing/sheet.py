@@ -21,7 +21,7 @@ class Sheet:
 
     def plant(self, kind: str, spot: Floats, on_foot: bool = False, gap: float = 20) -> None:
         """Stamp and label a free-standing tree, unless another stands within `gap`."""
-        stamp = self.family.trees[kind][-1 if chance(self.rng, 0.15) else 0]
+        stamp, kind = self.family.tree(self.rng, kind)
         if chance(self.rng, 0.4):
             stamp = turned(stamp, self.rng.normal(0, 4), self.rng.uniform(0.95, 1.05))
         centre = spot - (0, stamp.shape[0] / 2 - 2) if on_foot else spot

@@ -19,7 +19,7 @@ def hedgerow(sheet: Sheet, line: Any) -> None:
     distance = rng.exponential(gap)
     while distance < line.length:
         kind = usual if chance(rng, 0.8) else pick(rng, _KINDS)
-        sheet.plant(kind, along(line, distance)[0] + rng.normal(0, 3, 2), on_foot)
+        sheet.plant(kind, along(line, distance)[0] + rng.normal(0, sheet.family.stray, 2), on_foot)
         near = rng.uniform(20, 34) if chance(rng, 0.15) else rng.uniform(32, 62)
         distance += near if chance(rng, closeness) else 40 + rng.exponential(gap)
 
