@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import shapely
-
 from ..core.errors import LimitError
 from ..core.features import Feature
 from ..core.feedback import Feedback
-from ..core.raster.crs import transform_geometry
 from ..core.raster.scan import Scan
 from ..core.search.examples import Example, examples_on
 from ..core.search.found import Found
@@ -46,9 +43,7 @@ def search(
     elif not where.is_web:
         target = [Page(where.path, where.open().name, crs_text(where.crs))]
     elif options.area:
-        near = transform_geometry(
-            shapely.from_wkt(options.area), options.area_crs, crs_text(where.crs)
-        )
+        near = options.area_in(crs_text(where.crs))
         smallest = min((example.metres for example in examples if example.metres), default=None)
         metres = None if options.symbol_size else options.symbol_metres or smallest
         target = open_map(where, near, metres, feedback)

@@ -1,7 +1,7 @@
 """Labelled pages for the search benchmark, random choices of examples, and their scoring."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +41,6 @@ class Corpus:
     sizes: Floats | None = None
     """If the examples are boxes. Otherwise they are clicks, and the search measures them."""
     unsure: Any = None
-
-    def only(self, name: str, examples: int) -> "Corpus":
-        """The other classes become look-alikes that must not be found."""
-        own = self.classes == name
-        kept = {"page": self.page[own], "xy": self.xy[own], "classes": self.classes[own]}
-        return replace(self, **kept, examples=examples)
 
 
 def labelled_map(raster: str, box: float, examples: int, each_class: bool) -> Corpus:

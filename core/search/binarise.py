@@ -6,6 +6,7 @@ from ..arrays import Bytes, Floats
 
 _SHARES = np.array([0.2, 0.35, 0.5, 0.65, 0.8])
 """Of the way from the paper's cluster to the ink's."""
+_USUAL_LEVEL, _STAINED = 3, 10
 _SAMPLE = 20_000
 _STRONG = 128
 _OTHER_HUE = 0.3
@@ -21,6 +22,11 @@ def five_thresholds(ink: Bytes) -> Floats:
         return 255 * _SHARES
     centres = kmeans(strength, np.array([0.0, 255.0]))[0]
     return centres.min() + np.ptp(centres) * _SHARES
+
+
+def best_level(ink: Bytes, is_document: bool) -> int:
+    """Binarising helps on stained documents. On clean paper it only loses the faint symbols."""
+    return _USUAL_LEVEL if is_document and np.median(ink.max(axis=0)) > _STAINED else 0
 
 
 def binarised(ink: Bytes, threshold: float) -> Bytes:

@@ -19,7 +19,7 @@ from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_at
 from ..raster.mosaic import Mosaic
 from ..raster.scan import Scan
 from ..raster.window import Window
-from .options import MAP, SearchError, SearchOptions
+from .options import SearchError, SearchOptions
 from .sizing import agreed, in_pixels, measure
 
 DEFAULT_CLASS = "symbol"
@@ -79,9 +79,9 @@ def examples_on(
 
     The size is the options' if they give one, else the box's, else measured from the ink.
     """
-    options = (options or SearchOptions()).settled(scan.georeferenced)
+    options = options or SearchOptions()
     symbol_size = in_pixels(scan, options.symbol_size, options.symbol_metres)
-    alike = options.material == MAP
+    alike = not options.is_document(scan.georeferenced)
     shapes = [
         (part, str(mark.fields.get("class") or "").strip() or DEFAULT_CLASS)
         for mark in marks

@@ -1,5 +1,6 @@
 """The search, from examples and pages to ranked hits."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from .found import OUTLIER, Found, Hits
 from .grouping import look_alikes
 from .network import SelfTaught
 from .options import SearchOptions
-from .pages import Page
+from .pages import Page, pages_within
 from .query import Query
 from .scorers import Scorer, Similarity
 from .study import Study
@@ -41,6 +42,7 @@ def find_symbols(
 ) -> Found:
     options = options or SearchOptions()
     skipped: list[str] = []
+    pages = pages_within(pages, options)
     if not options.keep_duplicates:
         feedback.progress(0, "Looking for duplicates")
         copies = duplicate_pages(pages, feedback)
@@ -53,7 +55,7 @@ def find_symbols(
         feedback.info(f"Skipped: {line}")
 
     learning = 0.5 / len(pages) ** 0.5
-    query = Query(examples, pages[0].open(), options)
+    query = _query(pages, examples, options)
     study = Study(query, pages, Stage(feedback, 0, learning / 2))
     scorer = SCORERS[options.method](study, Stage(feedback, learning / 2, learning))
     found = search_pages(study, scorer, pages, Stage(feedback, learning, 1))
@@ -89,6 +91,14 @@ def search_pages(
     hits = _best(parts, near_misses, first.georeferenced)
     hits = replace(hits, group=look_alikes(hits))
     return Found(hits, study.query.class_names, pages, first.crs, failed)
+
+
+def _query(pages: Sequence[Page], examples: Sequence[Example], options: SearchOptions) -> Query:
+    """Scaled to the first page that can be read."""
+    for page in pages[:-1]:
+        with contextlib.suppress(RasterError):
+            return Query(examples, page.open(), options)
+    return Query(examples, pages[-1].open(), options)
 
 
 def _best(parts: Sequence[Hits], near_misses: int, one_ground: bool) -> Hits:

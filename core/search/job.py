@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 
 from ..feedback import Feedback
-from ..raster.crs import transform_geometry
 from ..raster.scan import Scan
 from .examples import Example
 from .found import Found, Hits
@@ -36,8 +34,7 @@ def search_in_child(
     with tempfile.TemporaryDirectory(prefix="yolso-") as scratch:
         folder = Path(scratch)
         if isinstance(target, Scan):
-            area = transform_geometry(shapely.from_wkt(options.area), options.area_crs, target.crs)
-            target = [saved_page(target, area, folder, feedback)]
+            target = [saved_page(target, options.area_in(target.crs), folder, feedback)]
         save_library(folder / _EXAMPLES, examples)
         arguments = {"folder": scratch, "pages": list(map(asdict, target)), **asdict(options)}
         about = run("core.search.child:search", arguments, feedback)

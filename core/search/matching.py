@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -50,11 +52,13 @@ class Matcher:
 
     def propose(self, ink: Bytes, quota: int, all_sure: bool = False) -> Candidates:
         """The best few places for each template, so that a poor one cannot crowd the rest out."""
-        found = [np.empty((0, 4))]
-        for size, peaks in self._peaks(ink) if ink.any() else ():
+        found: list[Floats] = [np.empty((0, 4))]
+        sizes = list(self._spectra) if ink.any() else []
+        with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
+            by_size = list(pool.map(lambda size: list(self._peaks(ink, size)), sizes))
+        for peaks in chain.from_iterable(by_size):
             best = peaks[np.argsort(-peaks[:, 2], kind="stable")]
-            best = best[: max(quota, all_sure * int((best[:, 2] > _SURE).sum()))]
-            found.append(np.c_[best, np.full(len(best), size)])
+            found.append(best[: max(quota, all_sure * int((best[:, 2] > _SURE).sum()))])
         rows = np.concatenate(found)
         rows = rows[np.argsort(-rows[:, 2], kind="stable")]
         spots = np.c_[rows[:, :2] / (_SAME_SPOT * rows[:, 3:]), 2 * rows[:, 3]]
@@ -64,20 +68,20 @@ class Matcher:
             crops[index] = cut(ink, row, row[3])
         return Candidates(rows[:, :2], rows[:, 3], rows[:, 2], crops)
 
-    def _peaks(self, ink: Bytes) -> Iterator[tuple[float, Floats]]:
+    def _peaks(self, ink: Bytes, size: float) -> Iterator[Floats]:
+        """For each template of one size, rows of x, y, score and size."""
         inner = slice(self.margin, -self.margin)
-        for size, spectra in self._spectra.items():
-            band, weights = strokes(ink, size), focus(size)
-            energy = cv2.sepFilter2D(np.einsum("ijk,ijk->ij", band, band), -1, weights, weights)
-            scale = 1 / np.sqrt(energy + ink.shape[2] * _GRAIN**2)
-            page = fft.rfft2(np.moveaxis(band, -1, 0))
-            near = np.ones((int(size / 2) | 1,) * 2, np.uint8)
-            for spectrum in spectra:
-                score = fft.irfft2((page * spectrum).sum(axis=0)) * scale
-                tops = (score > _WEAKEST) & (score == cv2.dilate(score, near))
-                y, x = np.divmod(np.flatnonzero(tops[inner, inner]), self.core)
-                x, y = x + self.margin, y + self.margin
-                yield size, np.c_[x + 0.5, y + 0.5, score[y, x]]
+        band, weights = strokes(ink, size), focus(size)
+        energy = cv2.sepFilter2D(np.einsum("ijk,ijk->ij", band, band), -1, weights, weights)
+        scale = 1 / np.sqrt(energy + ink.shape[2] * _GRAIN**2)
+        page = fft.rfft2(np.moveaxis(band, -1, 0))
+        near = np.ones((int(size / 2) | 1,) * 2, np.uint8)
+        for spectrum in self._spectra[size]:
+            score = fft.irfft2((page * spectrum).sum(axis=0)) * scale
+            tops = (score > _WEAKEST) & (score == cv2.dilate(score, near))
+            y, x = np.divmod(np.flatnonzero(tops[inner, inner]), self.core)
+            x, y = x + self.margin, y + self.margin
+            yield np.c_[x + 0.5, y + 0.5, score[y, x], np.full(len(x), size)]
 
     def _spectrum(self, template: Template) -> Array:
         weights, side = focus(template.size), int(2 * template.size) | 1

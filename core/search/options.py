@@ -1,10 +1,12 @@
 """What a user can choose about a search."""
 
-from __future__ import annotations
+from dataclasses import dataclass
+from typing import Any
 
-from dataclasses import dataclass, replace
+import shapely
 
 from ..errors import YolsoError
+from ..raster.crs import transform_geometry
 
 AUTOMATIC, MAP, DOCUMENT = "auto", "map", "document"
 MATERIALS = {
@@ -21,7 +23,6 @@ METHODS = {
 }
 THRESHOLDS = "None: keep shades of ink", "1 (most ink)", "2", "3", "4", "5 (least ink)"
 DEFAULT_CONFIDENCE = 0.5
-_BEST_THRESHOLD = {MAP: 0, DOCUMENT: 3}
 
 
 class SearchError(YolsoError):
@@ -35,7 +36,7 @@ class SearchOptions:
     symbol_metres: float | None = None
     material: str = AUTOMATIC
     threshold: int | None = None
-    """Which of the five thresholds to binarise at, or 0 for none. None suits the material."""
+    """Which of the five thresholds to binarise at, or 0 for none. None suits the paper."""
     method: str = "network"
     filters: bool = False
     """Drop candidates whose area or ink density is unlike the examples'."""
@@ -45,10 +46,12 @@ class SearchOptions:
     """Polygons as WKT, or empty for all of each page."""
     area_crs: str = ""
 
-    def settled(self, georeferenced: bool) -> SearchOptions:
-        """With nothing left automatic."""
-        material = self.material
-        if material == AUTOMATIC:
-            material = MAP if georeferenced else DOCUMENT
-        threshold = _BEST_THRESHOLD[material] if self.threshold is None else self.threshold
-        return replace(self, material=material, threshold=threshold)
+    def area_in(self, crs: str) -> Any:
+        return (
+            transform_geometry(shapely.from_wkt(self.area), self.area_crs, crs)
+            if self.area
+            else None
+        )
+
+    def is_document(self, georeferenced: bool) -> bool:
+        return not georeferenced if self.material == AUTOMATIC else self.material == DOCUMENT

@@ -15,13 +15,12 @@ from ..dataset.pixels import save_ground
 from ..detection.detect import searchable_ground, unread_ground
 from ..errors import LimitError, RasterError
 from ..feedback import SILENT, Feedback
-from ..raster.crs import transform_geometry
 from ..raster.file import FileScan
 from ..raster.lattice import lattice_at
 from ..raster.mosaic import Mosaic
 from ..raster.scan import Scan
 from ..raster.window import Window
-from .binarise import binarised, five_thresholds, previews
+from .binarise import best_level, binarised, five_thresholds, previews
 from .options import SearchError, SearchOptions
 
 MAX_PAGES = 20_000
@@ -67,6 +66,19 @@ def pages_in(inputs: Sequence[str], feedback: Feedback = SILENT) -> list[Page]:
     return [page for page in placed if placed[page] == usual]
 
 
+def pages_within(pages: Sequence[Page], options: SearchOptions) -> Sequence[Page]:
+    if not options.area:
+        return pages
+    scans = zip(pages, map(Page.open, pages), strict=True)
+    if not (
+        kept := [p for p, scan in scans if (scan.footprint() & options.area_in(scan.crs)).area]
+    ):
+        raise RasterError(
+            f"The extent does not overlap {pages[0].name if len(pages) == 1 else 'any page'}."
+        )
+    return kept
+
+
 def saved_page(scan: Scan, area: shapely.Geometry, folder: Path, feedback: Feedback) -> Page:
     """Copy part of a web map, which only QGIS can read, to a file that the child process can."""
     lattice = lattice_at(scan)
@@ -89,10 +101,7 @@ class PageInk:
     ) -> None:
         self.scan, self._span, self._options = scan, span, options or SearchOptions()
         self.lattice = lattice_at(scan, size / span)
-        area = shapely.from_wkt(self._options.area or None)
-        if area is not None:
-            area = transform_geometry(area, self._options.area_crs, scan.crs)
-        self.ground = searchable_ground(scan, self.lattice, area)
+        self.ground = searchable_ground(scan, self.lattice, self._options.area_in(scan.crs))
         shapely.prepare(self.ground)
         self._mosaic = Mosaic([scan], self.lattice, 3)
 
@@ -124,11 +133,13 @@ class PageInk:
 
 def threshold_previews(
     scan: Scan, view: shapely.Geometry, size: float, options: SearchOptions
-) -> list[Bytes]:
-    """The middle of a view as the search would see it: without a threshold, then at each."""
+) -> tuple[list[Bytes], int]:
+    """The middle of a view without a threshold and at each, and which the search would use."""
     page = PageInk(scan, size, min(size, _PREVIEW_SPAN), options)
     shown = view & scan.footprint()
     middle = page.ground.centroid if shown.is_empty else page.lattice.place(shown.centroid)
     left, top = round(middle.x) - _PREVIEW_WIDTH // 2, round(middle.y) - _PREVIEW_HEIGHT // 2
     window = Window(left, top, left + _PREVIEW_WIDTH, top + _PREVIEW_HEIGHT)
-    return previews(page.shades(window), page.sample)
+    best = best_level(page.sample, options.is_document(scan.georeferenced))
+    pictures = previews(page.shades(window), page.sample)
+    return pictures, best if options.threshold is None else options.threshold

@@ -1,20 +1,22 @@
 """The examples, made ready to search some pages with."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import shapely
 from sklearn.cluster import KMeans
 
 from ..arrays import Bytes, Floats, Ints
 from ..errors import LimitError, ScaleError
 from ..raster.lattice import LARGEST_SYMBOL_PX
 from ..raster.scan import Scan
-from .binarise import binarised, five_thresholds, has_several_inks
+from .binarise import best_level, binarised, five_thresholds, has_several_inks
 from .crops import SIDE, SYMBOL, cut, middle, patterns, without_lines
 from .examples import SMALLEST_PX, Example
 from .matching import Template
-from .options import DOCUMENT, SearchOptions
-from .pages import PageInk
+from .options import SearchOptions
+from .pages import Page, PageInk
 from .sizing import in_pixels, pixel_metres
 
 MAX_CLASSES = 32
@@ -30,17 +32,20 @@ _SIZE_STEPS = 6
 
 class Query:
     def __init__(self, examples: Sequence[Example], first: Scan, options: SearchOptions) -> None:
-        self.examples, self.options = examples, options.settled(first.georeferenced)
+        self.examples, self.options = examples, options
         self.class_names = list(dict.fromkeys(example.name for example in examples))
         if (count := len(self.class_names)) > MAX_CLASSES:
             raise LimitError(f"The examples have {count} classes, and the limit is {MAX_CLASSES}.")
         self.classes: Ints = np.array([self.class_names.index(e.name) for e in examples])
-        self.is_document = self.options.material == DOCUMENT
+        self.is_document = options.is_document(first.georeferenced)
         self._choose_scale(first)
 
+        page = self.on(first).sample
+        if options.threshold is None:
+            self.options = replace(options, threshold=best_level(page, self.is_document))
         inks = [example.ink() for example in examples]
         sample = np.hstack([ink.reshape(3, -1) for ink in inks[:50]])
-        self.colour = has_several_inks(sample) or has_several_inks(self.on(first).sample)
+        self.colour = has_several_inks(sample) or has_several_inks(page)
         wide = np.stack(list(map(self._wide_crop, examples, inks)))
         self.crops: Bytes = middle(wide, SIDE)
         self.typical = self._typical()
@@ -59,15 +64,23 @@ class Query:
         largest = float(self.spans.max())
         return PageInk(scan, size * largest / self._span, largest, self.options)
 
+    def marked_on(self, source: Page, page: PageInk) -> tuple[Ints, Floats]:
+        """The examples that were cut from a sheet of this name, and their places on the lattice."""
+        names = source.name, page.scan.name
+        own = [index for index, e in enumerate(self.examples) if e.place and e.sheet in names]
+        places = np.array([self.examples[index].place for index in own], float).reshape(-1, 2)
+        on = shapely.contains_xy(page.scan.footprint(), *places.T)
+        return np.array(own, int)[on], page.lattice.from_map(places[on])
+
     def planes(self, ink: Bytes) -> Bytes:
         """From (colour, row, column) to (row, column, channel)."""
         return (
             np.ascontiguousarray(np.moveaxis(ink, 0, -1)) if self.colour else ink.max(0)[..., None]
         )
 
-    def templates(self, crops: Bytes | None = None) -> list[Template]:
+    def templates(self, crops: Bytes | None = None, scales: Sequence[float] = ()) -> list[Template]:
         """For the typical examples, or for other crops that stand in their place."""
-        scales = DOCUMENT_SCALES if self.is_document else (1,)
+        scales = scales or (DOCUMENT_SCALES.tolist() if self.is_document else [1])
         pairs = zip(self.bare if crops is None else crops, self.spans[self.typical], strict=True)
         return [Template(crop, float(span * scale)) for crop, span in pairs for scale in scales]
 

@@ -10,7 +10,7 @@ from .matching import Candidates
 from .rows import Rows
 from .study import Study
 
-_BELOW_TWINS, _STEEPNESS = 0.85, 20
+_SUREST, _BELOW_SUREST, _STEEPNESS = 7, 0.85, 20
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Similarity(Scorer):
     def __init__(self, study: Study, describe: Callable[[Bytes], Floats]) -> None:
         self._describe, query = describe, study.query
         self._examples, self._classes = describe(query.bare), query.classes[query.typical]
-        twins = describe(study.candidates.crops[study.twins]) @ self._examples.T
+        likeness = describe(study.candidates.crops[study.distinct]) @ self._examples.T
         # Cosines have no scale of their own: even odds are put a little below the surest matches.
-        self._even = _BELOW_TWINS * float(np.percentile(twins.max(axis=1), 25))
+        self._even = _BELOW_SUREST * float(np.median(np.sort(likeness, axis=0)[-_SUREST:]))
 
     def __call__(self, candidates: Candidates) -> Verdicts:
         features = self._describe(candidates.crops)

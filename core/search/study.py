@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Bytes, Floats, Ints, Mask
-from ..errors import RasterError
+from ..errors import RasterError, ScaleError
 from ..feedback import Feedback
 from ..raster.window import Window
 from .crops import SEEN, patterns
@@ -19,7 +20,7 @@ from .query import Query
 _PAGES, _WINDOWS = 24, 120
 _CANDIDATES = 12_000
 _CLUTTER = 2400
-_TWINS, _TWIN_LIKENESS = 6, 0.6
+_TWINS, _TWIN_LIKENESS = 6, 0.5
 _SUSPECTS, _SUSPECT_LIKENESS = 300, 0.75
 _SAME_SYMBOL = 0.3
 
@@ -77,11 +78,20 @@ class Study:
         return Candidates.joined(parts), np.concatenate(clutter)
 
     def _windows(self, pages: Sequence[Page], side: int) -> list[tuple[PageInk, Window]]:
-        windows = []
-        for index in sorted(self._rng.permutation(len(pages))[:_PAGES]):
+        """A rare symbol is likeliest near its examples, so their windows come first."""
+        sheets = {example.sheet for example in self.query.examples}
+        marked = np.array([bool(sheets & {page.name, Path(page.name).stem}) for page in pages])
+        windows, near = [], []
+        for index in self._sample(marked, _PAGES):
             try:
                 page = self.query.on(pages[index].open())
-            except RasterError:
+            except (RasterError, ScaleError):
                 continue
-            windows += [(page, block) for block in page.blocks(side)]
-        return [windows[index] for index in sorted(self._rng.permutation(len(windows))[:_WINDOWS])]
+            corners = self.query.marked_on(pages[index], page)[1] // side * side
+            wanted, blocks = set(map(tuple, corners.tolist())), page.blocks(side)
+            windows += [(page, block) for block in blocks]
+            near += [block.bounds[:2] in wanted for block in blocks]
+        return [windows[index] for index in self._sample(np.array(near, bool), _WINDOWS)]
+
+    def _sample(self, favoured: Mask, count: int) -> Ints:
+        return np.sort(np.argsort(self._rng.random(len(favoured)) - favoured)[:count])

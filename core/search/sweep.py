@@ -30,8 +30,11 @@ class Sweep:
     def __init__(self, study: Study, scorer: Scorer, crs: str) -> None:
         self._query, self._scorer, self._crs = study.query, scorer, crs
         self._looks = Looks(study, scorer)
-        learnt = [] if scorer.learnt is None else self._query.templates(scorer.learnt)
-        self._matcher = Matcher([*self._query.templates(), *learnt])
+        query = self._query
+        if scorer.learnt is None:
+            self._matcher = Matcher(query.templates())
+        else:
+            self._matcher = Matcher([*query.templates(scorer.learnt), *query.templates(scales=[1])])
 
     def nothing(self) -> Hits:
         none, whole = np.empty(0), np.empty(0, int)
@@ -41,7 +44,7 @@ class Sweep:
     def hits_on(self, number: int, source: Page, feedback: Feedback) -> Iterator[Hits]:
         """Window by window."""
         page, matcher = self._query.on(source.open()), self._matcher
-        blocks, marked = page.blocks(matcher.core), self._marked_on(source, page)
+        blocks, marked = page.blocks(matcher.core), self._query.marked_on(source, page)
         for done, block in enumerate(blocks):
             feedback.check()
             feedback.progress(done / len(blocks), f"Searching {source.name}")
@@ -81,14 +84,6 @@ class Sweep:
             verdicts.logit > _CERTAIN,
             np.full(len(xy), UNGROUPED),
         )
-
-    def _marked_on(self, source: Page, page: PageInk) -> tuple[Ints, Floats]:
-        """The examples that were cut from a sheet of this name, and their places on the lattice."""
-        examples, names = self._query.examples, (source.name, page.scan.name)
-        own = [index for index, e in enumerate(examples) if e.place and e.sheet in names]
-        places = np.reshape([examples[index].place for index in own], (-1, 2))
-        on = shapely.contains_xy(page.scan.footprint(), *places.T)
-        return np.array(own, int)[on], page.lattice.from_map(places[on])
 
     def _examples_in(
         self, ink: Bytes, block: Window, marked: Ints, places: Floats

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsFeatureRequest, QgsProject, QgsVectorLayer
+from qgis.core import QgsFeatureRequest, QgsVectorLayer
 from qgis.PyQt.QtCore import QSize, Qt
 from qgis.PyQt.QtGui import QIcon, QKeySequence
 from qgis.PyQt.QtWidgets import (
@@ -33,6 +33,7 @@ from ...core.search.examples import (
 from ...core.search.library import FILE_FILTER, SUFFIX, merged
 from ...core.search.options import SearchError, SearchOptions
 from ..canvas import canvas_crs, reprojected
+from ..project import project
 from ..tools.base import Switch
 from ..widgets import action, narrow, row, tool_button
 from .marking import MarkTool
@@ -61,7 +62,7 @@ class ExampleList(QWidget):
         self.name.setToolTip("The class of the examples that you mark next.")
         tool = MarkTool(dock.iface.mapCanvas())
         tool.marked.connect(self._marked)
-        self.switch = Switch(dock, tool, "mActionCapturePoint", "Mark Examples")
+        self.switch = Switch(dock, tool, "mActionCapturePoint", "Mark")
         self.switch.action.setToolTip("Click a symbol's centre, or drag a box round it.")
         self.mark = tool_button(self.switch.action)
         self.mark.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -89,7 +90,7 @@ class ExampleList(QWidget):
                 raise SearchError("Choose a layer of points or boxes in the Layers panel first.")
             check_count(layer.selectedFeatureCount() or layer.featureCount())
             request = QgsFeatureRequest()
-            request.setDestinationCrs(source.crs, QgsProject.instance().transformContext())
+            request.setDestinationCrs(source.crs, project().transformContext())
             rows = layer.getSelectedFeatures if layer.selectedFeatureCount() else layer.getFeatures
             marks = [
                 Feature(

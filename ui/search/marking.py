@@ -54,5 +54,5 @@ class MarkTool(QgsMapTool):
 
     def _let_go(self) -> None:
         if self._band is not None:
-            self.canvas().scene().removeItem(self._band)
+            self._band.scene().removeItem(self._band)
         self._pressed = self._band = None

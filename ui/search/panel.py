@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..dock import Dock
 
 _HOW = (
-    "Press Mark Examples, then click about three of a symbol on the map, or drag a box round "
+    "Press Mark, then click about three of a symbol on the map, or drag a box round "
     "each. Choose ones that no line crosses."
 )
 _SKIPPED_SHOWN = 20

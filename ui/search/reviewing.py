@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...algorithms.map_source import MapSource, crs_text
 from ...algorithms.searching import open_map
 from ...core.errors import RasterError, ScaleError, YolsoError
-from ...core.features import ACCEPTED, ADDED, CORRECTED_STATUSES, Feature
+from ...core.features import (
+    ACCEPTED,
+    ADDED,
+    CANDIDATE_STATUSES,
+    CORRECTED_STATUSES,
+    POINT_FIELDS,
+    TREE_STATUSES,
+    Feature,
+    Table,
+)
 from ...core.feedback import Feedback
 from ...core.raster.lattice import SMALLEST_SYMBOL_PX, lattice_for
 from ...core.search.examples import MAX_EXAMPLES, Example, cut_example
@@ -20,7 +29,11 @@ from ...core.search.found import Found
 from ...core.search.library import merged
 from ...core.search.options import SearchError
 from ...core.search.session import Place, Session
+from ..project import project
 from ..review.items import Item
+from ..review.making import write_result
+from ..review.results import CANDIDATES, TREES
+from ..review.storage import fresh_file
 from .shelf import Shelf
 
 if TYPE_CHECKING:
@@ -60,7 +73,7 @@ class Reviewing(QObject):
         self.session, self._runs, self._items = Session(found), {}, {}
         if not raster_id:
             self.turn_to(int(found.hits.page[0]))
-        elif raster := QgsProject.instance().mapLayer(raster_id):
+        elif raster := project().mapLayer(raster_id):
             self._open(0, raster)
         else:
             self._dock.warn("The map was removed during the search, so there is nothing to review.")
@@ -74,14 +87,14 @@ class Reviewing(QObject):
                 self._dock.desk.open(result)
                 self._dock.show_page(self._dock.review_step)
                 return
-        source, project = self.session.found.pages[page], QgsProject.instance()
-        loaded = (each for each in project.mapLayers().values() if each.source() == source.path)
+        source = self.session.found.pages[page]
+        loaded = (each for each in project().mapLayers().values() if each.source() == source.path)
         options = QgsRasterLayer.LayerOptions()
         options.skipCrsValidation = True
         raster = next(loaded, None) or QgsRasterLayer(source.path, source.name, "gdal", options)
         if not raster.isValid():
             raise RasterError(f"Cannot open {source.path} any more.")
-        project.addMapLayer(raster)
+        project().addMapLayer(raster)
         self._open(page, raster)
 
     def groups(self) -> dict[int, list[Item]]:
@@ -116,11 +129,26 @@ class Reviewing(QObject):
         self._items[page] = list(map(_item, session.places(page)))
         self._offer_size(raster, session.usual_size(page))
         classes = [*session.found.class_names, *(point.fields["class"] for point in earlier)]
-        dock.review_points(f"{classes[0]} on {raster.name()}", points, list(dict.fromkeys(classes)))
+        self._show(raster, points, list(dict.fromkeys(classes)))
         if dock.desk.review and dock.desk.review is not before:
             self._runs[dock.desk.review.result.run] = page
             self._ever.add(dock.desk.review.result.run)
             self._switched()
+
+    def _show(self, raster: QgsRasterLayer, points: list[Feature], classes: list[str]) -> None:
+        """Some of the points are decided already, and go to their layers as they are."""
+        title, dock = f"{classes[0]} on {raster.name()}", self._dock
+        rows = [
+            Feature(p.geometry, {name: p.fields[name] for name in POINT_FIELDS}) for p in points
+        ]
+        tables = [
+            Table(role, "Point", POINT_FIELDS, [r for r in rows if r.fields["status"] in statuses])
+            for role, statuses in ((TREES, TREE_STATUSES), (CANDIDATES, CANDIDATE_STATUSES))
+        ]
+        path, crs = fresh_file(title), crs_text(raster.crs())
+        dock.desk.open_record(write_result(path, title, tables, crs, {TREES: classes}), raster)
+        dock.review_step.show_likeliest_first()
+        dock.show_page(dock.review_step)
 
     def _offer_size(self, raster: QgsRasterLayer, size: float | None) -> None:
         """Thumbnails and export need a size. One that detection could use is left alone."""

@@ -86,15 +86,14 @@ class Settings(QgsCollapsibleGroupBoxBasic):
             sizes = [example.size for example in self._shelf.examples] or [_GUESSED_SIZE]
             size = options.symbol_size or float(np.median(sizes))
 
-            def work(feedback: Feedback) -> tuple[list[Bytes], int | None]:
+            def work(feedback: Feedback) -> tuple[list[Bytes], int]:
                 scan = open_map(source, view, options.symbol_metres, feedback)
                 limits = replace(options, area=view.wkt if source.is_web else "")
-                pictures = threshold_previews(scan, view, size, limits)
-                return pictures, options.settled(scan.georeferenced).threshold
+                return threshold_previews(scan, view, size, limits)
 
             self._dock.run_job("Previewing thresholds", work, lambda shown: self._offer(*shown))
 
-    def _offer(self, pictures: list[Bytes], in_use: int | None) -> None:
+    def _offer(self, pictures: list[Bytes], in_use: int) -> None:
         if self.dialog is not None:
             self.dialog.deleteLater()
         self.dialog = dialog = QDialog(self)
