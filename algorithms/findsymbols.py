@@ -7,7 +7,6 @@ import shapely
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
-    QgsFeatureRequest,
     QgsProcessingContext,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
@@ -197,14 +196,8 @@ class FindSymbols(Algorithm):
         field = self.parameterAsString(parameters, CLASS_FIELD, context)
         if field and layer.fields().lookupField(field) < 0:
             raise SearchError(f"The examples have no field {field}.")
-        request = QgsFeatureRequest().setDestinationCrs(
-            self._source.crs, context.transformContext()
-        )
-        rows = layer.getFeatures(
-            request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        )
         check_count(layer.featureCount())
-        marks = marks_of(rows, field or "class")
+        marks = marks_of(layer.getFeatures, self._source, context.transformContext(), field)
         return merged(examples, cut_examples(self._source, marks, options, feedback))
 
 

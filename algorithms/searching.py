@@ -1,7 +1,9 @@
 """The steps of a symbol search that the toolbox and the dock share. They suit a worker thread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from qgis.core import QgsFeatureRequest
 
 from ..core.errors import LimitError
 from ..core.features import Feature
@@ -10,7 +12,7 @@ from ..core.raster.scan import Scan
 from ..core.search.examples import Example, examples_on
 from ..core.search.found import Found
 from ..core.search.job import search_in_child
-from ..core.search.options import SearchOptions
+from ..core.search.options import SearchError, SearchOptions
 from ..core.search.pages import Page, pages_in
 from ..ui.learning import run_learning
 from .geometry import to_shapely
@@ -52,16 +54,25 @@ def search(
     return search_in_child(run_learning, target, examples, options, feedback)
 
 
-def marks_of(rows: Any, class_field: str = "class") -> list[Feature]:
+def marks_of(
+    read: Callable[[QgsFeatureRequest], Any], source: MapSource, context: Any, class_field: str = ""
+) -> list[Feature]:
+    """A layer's features in the map's CRS, with their class and status as text."""
+
     def text(row: Any, field: str) -> str:
         index = row.fields().lookupField(field)
         return str(row[index]) if index >= 0 and (row[index] or row[index] == 0) else ""
 
-    return [
+    request, failed = QgsFeatureRequest().setDestinationCrs(source.crs, context), []
+    request.setTransformErrorCallback(lambda row: failed.append(row.id()))
+    marks = [
         Feature(
             to_shapely(row.geometry()),
-            {"class": text(row, class_field), "status": text(row, "status")},
+            {"class": text(row, class_field or "class"), "status": text(row, "status")},
         )
-        for row in rows
+        for row in read(request)
         if row.hasGeometry()
     ]
+    if failed:
+        raise SearchError(f"Example {failed[0]} is off {source.name}. Is its layer's CRS right?")
+    return marks

@@ -64,7 +64,7 @@ def mark(user, panel, sheet, kind):  # noqa: F811
 
 def settle(user, panel):  # noqa: F811
     user.wait_for(lambda: panel.running.job is None, 120)
-    user.wait_for(lambda: panel.reviewing.is_idle() and panel.shelf.is_idle())
+    user.wait_for(lambda: panel.reviewing.filing.is_idle() and panel.shelf.is_idle())
 
 
 def test_examples_lead_through_review_export_and_training_to_a_model(user, sheet, tmp_path):  # noqa: F811
@@ -132,6 +132,12 @@ def test_a_folder_is_reviewed_by_page_and_a_rejection_sinks_its_look_alikes(user
     panel.groups.setCurrentIndex(1)
     panel.groups.activated.emit(1)
     assert len(user.review.points.selected()) > 1
+
+    user.dock.show_page(panel)
+    settle(user, panel)
+    user.push(panel.whole)
+    settle(user, panel)
+    assert statuses_at(user, rejected, SIZE) == ["rejected"]
 
 
 def test_a_blank_click_says_so_and_the_preview_sets_the_threshold(user, sheet):  # noqa: F811

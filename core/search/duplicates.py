@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from ..arrays import Bytes
+from ..arrays import Bytes, Ints
 from ..errors import RasterError
 from ..feedback import SILENT, Feedback
 from ..raster.crs import transform_geometry
@@ -40,12 +40,12 @@ def duplicate_pages(pages: Sequence[Page], feedback: Feedback = SILENT) -> dict[
         outlines.append(outline if scan.georeferenced else None)
     places = shapely.STRtree(outlines)
 
-    def rivals(index: int) -> list[int] | None:
+    def rivals(index: int) -> Ints:
         if (own := outlines[index]) is None:
-            return None
+            return np.arange(len(pages))
         near = places.query(own, "intersects")
         shared = shapely.area(own & places.geometries[near]) / own.area
-        return [int(other) for other in near[shared > _SAME_GROUND] if other != index]
+        return near[shared > _SAME_GROUND]
 
     return _duplicates(areas, lambda index: _thumbnail(pages[index]), rivals, feedback)
 
@@ -59,8 +59,8 @@ def duplicate_examples(examples: Sequence[Example], feedback: Feedback = SILENT)
         grey = example.middle(example.picture, 2).min(axis=0)
         return cv2.resize(grey, (_EXAMPLE_PX, _EXAMPLE_PX), interpolation=cv2.INTER_AREA)
 
-    def rivals(index: int) -> list[int]:
-        return [other for other in np.flatnonzero(names == names[index]).tolist() if other != index]
+    def rivals(index: int) -> Ints:
+        return np.flatnonzero(names == names[index])
 
     return _duplicates([example.size for example in examples], picture, rivals, feedback)
 
@@ -68,19 +68,20 @@ def duplicate_examples(examples: Sequence[Example], feedback: Feedback = SILENT)
 def _duplicates(
     resolutions: Sequence[float],
     picture_of: Callable[[int], Bytes],
-    rivals_of: Callable[[int], list[int] | None],
+    rivals_of: Callable[[int], Ints],
     feedback: Feedback,
 ) -> dict[int, int]:
     picture_of = lru_cache(2 * _CHECKED)(picture_of)
-    hashes = np.zeros((len(resolutions), HASH_SIDE**2), bool)
+    hashes = np.zeros((len(resolutions), HASH_SIDE**2), np.float32)
     kept, copies = np.zeros(len(resolutions), bool), {}
     for index in np.argsort(np.negative(resolutions), kind="stable").tolist():
         feedback.check()
-        if (rivals := rivals_of(index)) == []:
+        if len(rivals := rivals_of(index)) < 2:
             continue
-        hashes[index] = imagehash.dhash(Image.fromarray(picture_of(index)), HASH_SIDE).hash.ravel()
-        others = np.flatnonzero(kept) if rivals is None else np.compress(kept[rivals], rivals)
-        distances = (hashes[others] != hashes[index]).mean(axis=1)
+        bits = imagehash.dhash(Image.fromarray(picture_of(index)), HASH_SIDE).hash.ravel()
+        hashes[index] = np.where(bits, 1, -1)
+        others = rivals[kept[rivals]]
+        distances = (1 - (hashes @ hashes[index])[others] / len(bits)) / 2
         nearest = distances.argsort(kind="stable")[:_CHECKED]
         for other in others[nearest[distances[nearest] <= NEAR]].tolist():
             if _same_ink(picture_of(index), picture_of(other)):

@@ -17,6 +17,8 @@ from .crops import SIDE, SYMBOL, cut, focus, strokes
 from .rows import Rows
 
 _WEAKEST, _SURE = 0.25, 0.6
+_MOST_SURE = 2000
+"""More than fit in a window side by side."""
 _GRAIN = 4
 """Strokes fainter than this many levels match nothing well."""
 _SAME_SPOT = 0.12
@@ -58,7 +60,7 @@ class Matcher:
             by_size = list(pool.map(lambda size: list(self._peaks(ink, size)), sizes))
         for peaks in chain.from_iterable(by_size):
             best = peaks[np.argsort(-peaks[:, 2], kind="stable")]
-            found.append(best[: max(quota, all_sure * int((best[:, 2] > _SURE).sum()))])
+            found.append(best[: max(quota, all_sure * int((best[:_MOST_SURE, 2] > _SURE).sum()))])
         rows = np.concatenate(found)
         rows = rows[np.argsort(-rows[:, 2], kind="stable")]
         spots = np.c_[rows[:, :2] / (_SAME_SPOT * rows[:, 3:]), 2 * rows[:, 3]]

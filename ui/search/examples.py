@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsFeatureRequest, QgsVectorLayer
+from qgis.core import QgsVectorLayer
 from qgis.PyQt.QtCore import QSize, Qt
 from qgis.PyQt.QtGui import QIcon, QKeySequence
 from qgis.PyQt.QtWidgets import (
@@ -55,7 +55,7 @@ class ExampleList(QWidget):
         self._shown: list[Example] = []
         self._icons: dict[Example, QIcon] = {}
         self.library = narrow(QComboBox(), "Library")
-        self.library.activated.connect(lambda _: shelf.open(self.library.currentData()))
+        self.library.activated.connect(self._chosen)
         self.name = narrow(QComboBox(), "Class")
         self.name.setEditable(True)
         self.name.lineEdit().setPlaceholderText(DEFAULT_CLASS)
@@ -89,14 +89,12 @@ class ExampleList(QWidget):
             if not isinstance(layer, QgsVectorLayer):
                 raise SearchError("Choose a layer of points or boxes in the Layers panel first.")
             check_count(layer.selectedFeatureCount() or layer.featureCount())
-            request = QgsFeatureRequest()
-            request.setDestinationCrs(source.crs, project().transformContext())
             rows = layer.getSelectedFeatures if layer.selectedFeatureCount() else layer.getFeatures
             marks = [
                 Feature(
                     m.geometry, m.fields | {"class": m.fields["class"] or self.name.currentText()}
                 )
-                for m in marks_of(rows(request))
+                for m in marks_of(rows, source, project().transformContext())
             ]
             self._shelf.mark(source, marks, self._options())
 
@@ -136,6 +134,10 @@ class ExampleList(QWidget):
         menu.addAction("Add Examples from the Active Layer", self.add_active_layer)
         more.setMenu(menu)
         return more
+
+    def _chosen(self, _: int) -> None:
+        if (path := self.library.currentData()) != self._shelf.path:
+            self._shelf.open(path)
 
     def _browse(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Open a Library", "", FILE_FILTER)[0]:

@@ -69,11 +69,11 @@ class SearchPanel(QWidget):
             self._start(folder, self.settings.options(), "")
 
     def shut_down(self) -> None:
-        self.reviewing.shut_down()
+        self.reviewing.filing.stop()
         self.examples.switch.close()
 
     def showEvent(self, event: Any) -> None:
-        self.reviewing.file_accepted()
+        self.reviewing.filing.flush()
         self._list_results()
 
     def hideEvent(self, event: Any) -> None:
@@ -101,19 +101,19 @@ class SearchPanel(QWidget):
 
     def _start(self, where: MapSource | str, options: SearchOptions, raster_id: str) -> None:
         learning_python()
-        examples = list(self.shelf.examples)
+        examples, library = list(self.shelf.examples), self.shelf.edition
         self.examples.switch.off()
         job = self._dock.run_job(
             "Finding symbols",
             lambda feedback: search(where, examples, options, feedback),
-            lambda found: self._finish(found, raster_id),
+            lambda found: self._finish(found, raster_id, library),
         )
         job.progressed.connect(lambda _, text: self.outcome.setText(text) if text else None)
         job.ended.connect(lambda: self.outcome.setText(self._outcome))
         self._outcome = ""
         self.running.follow(job)
 
-    def _finish(self, found: Found, raster_id: str) -> None:
+    def _finish(self, found: Found, raster_id: str, library: int) -> None:
         skipped = [f"Skipped: {line}" for line in found.skipped[:_SKIPPED_SHOWN]]
         if more := found.skipped[_SKIPPED_SHOWN:]:
             skipped.append(f"The YOLSO log lists {len(more):,} more.")
@@ -122,7 +122,7 @@ class SearchPanel(QWidget):
             self._dock.tell(advice)
         if len(found.hits):
             with self._dock.desk.reporting():
-                self.reviewing.begin(found, raster_id)
+                self.reviewing.begin(found, raster_id, library)
 
     def _turn(self, _: int) -> None:
         with self._dock.desk.reporting():

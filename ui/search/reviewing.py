@@ -1,16 +1,14 @@
 """Follows a search's review: re-ranks what is left, and files what is accepted."""
 
-from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 from qgis.core import QgsRasterLayer
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...algorithms.map_source import MapSource, crs_text
-from ...algorithms.searching import open_map
 from ...core.errors import RasterError, ScaleError, YolsoError
 from ...core.features import (
     ACCEPTED,
@@ -22,26 +20,19 @@ from ...core.features import (
     Feature,
     Table,
 )
-from ...core.feedback import Feedback
 from ...core.raster.lattice import SMALLEST_SYMBOL_PX, lattice_for
-from ...core.search.examples import MAX_EXAMPLES, Example, cut_example
 from ...core.search.found import Found
-from ...core.search.library import merged
-from ...core.search.options import SearchError
 from ...core.search.session import Place, Session
 from ..project import project
 from ..review.items import Item
 from ..review.making import write_result
 from ..review.results import CANDIDATES, TREES
 from ..review.storage import fresh_file
+from .filing import Filing
 from .shelf import Shelf
 
 if TYPE_CHECKING:
     from ..dock import Dock
-
-MOST_OF_A_CLASS = 200
-"""Accepted symbols join the library until their class has so many."""
-_PAUSE_MS = 500
 
 
 class Reviewing(QObject):
@@ -53,12 +44,11 @@ class Reviewing(QObject):
         self.session: Session | None = None
         self._runs: dict[str, int] = {}
         """The page that each of the session's reviews shows."""
-        self._ever: set[str] = set()
+        self._sought: dict[str, tuple[int, set[str]]] = {}
+        """The library and classes of every review that a search has opened."""
         self._items: dict[int, list[Item]] = {}
-        self._unfiled: dict[Place, Item] = {}
-        self._filing: tuple[MapSource, Session, int] | None = None
-        self._joined: dict[tuple[str, Place], Example] = {}
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS, timeout=self.file_accepted)
+        self.filing = Filing(shelf)
+        self._library = -1
         dock.decided.connect(self._decided)
         dock.review_changed.connect(self._switched)
 
@@ -67,10 +57,11 @@ class Reviewing(QObject):
         review = self._dock.desk.review
         return self._runs.get(review.result.run) if review else None
 
-    def begin(self, found: Found, raster_id: str) -> None:
-        """`raster_id` is the layer that was searched, or empty for a folder."""
-        self.file_accepted()
+    def begin(self, found: Found, raster_id: str, library: int) -> None:
+        """`raster_id` is the layer that was searched, or empty. `library` is a `Shelf.edition`."""
+        self.filing.flush()
         self.session, self._runs, self._items = Session(found), {}, {}
+        self._library = library
         if not raster_id:
             self.turn_to(int(found.hits.page[0]))
         elif raster := project().mapLayer(raster_id):
@@ -104,27 +95,13 @@ class Reviewing(QObject):
             group: list(map(_item, places)) for group, places in self.session.groups(page).items()
         }
 
-    def file_accepted(self) -> None:
-        """Bring the library up to date with the decisions, undone ones included."""
-        self._pause.stop()
-        items, filing, self._unfiled, self._filing = self._unfiled, self._filing, {}, None
-        if filing:
-            self._shelf.change(lambda held, feedback: self._filed(held, items, *filing, feedback))
-
-    def is_idle(self) -> bool:
-        return self._filing is None
-
-    def shut_down(self) -> None:
-        self._pause.stop()
-
     def _open(self, page: int, raster: QgsRasterLayer) -> None:
         dock, session = self._dock, self.session
         if session is None:
             return
         dock.map_choice.choose(raster)
-        before, earlier = dock.desk.review, []
-        if before and before.result.run in self._ever and before.result.raster() == raster:
-            earlier = list(map(_feature, dock.items(*CORRECTED_STATUSES)))
+        before, names = dock.desk.review, set(session.found.class_names)
+        earlier = self._still_decided(names) if before and before.result.raster() == raster else []
         points = session.points(page, crs_text(raster.crs()), earlier)
         self._items[page] = list(map(_item, session.places(page)))
         self._offer_size(raster, session.usual_size(page))
@@ -132,8 +109,17 @@ class Reviewing(QObject):
         self._show(raster, points, list(dict.fromkeys(classes)))
         if dock.desk.review and dock.desk.review is not before:
             self._runs[dock.desk.review.result.run] = page
-            self._ever.add(dock.desk.review.result.run)
+            self._sought[dock.desk.review.result.run] = self._library, names
             self._switched()
+
+    def _still_decided(self, names: set[str]) -> list[Feature]:
+        """In an earlier search with this library. A rejected well may be a kiln, sought now."""
+        review = self._dock.desk.review
+        library, sought = self._sought.get(review.result.run if review else "", (None, names))
+        if library != self._library:
+            return []
+        statuses = CORRECTED_STATUSES if names <= sought else (ACCEPTED, ADDED)
+        return list(map(_feature, self._dock.items(*statuses)))
 
     def _show(self, raster: QgsRasterLayer, points: list[Feature], classes: list[str]) -> None:
         """Some of the points are decided already, and go to their layers as they are."""
@@ -161,7 +147,7 @@ class Reviewing(QObject):
                     self._dock.set_symbol_size(max(size, SMALLEST_SYMBOL_PX))
 
     def _switched(self) -> None:
-        self.file_accepted()
+        self.filing.flush()
         if self.session and (page := self.page()) is not None:
             self._dock.rank(self._items[page], self.session.scores(page).tolist())
         self.changed.emit()
@@ -171,43 +157,10 @@ class Reviewing(QObject):
             return
         self.session.decide(page, (((item.x, item.y), item.status) for item in items))
         self._dock.rank(self._items[page], self.session.scores(page).tolist())
-        self._unfiled.update(((item.x, item.y), item) for item in items)
-        with self._dock.desk.reporting():
-            self._filing = self._filing or (MapSource(self._dock.raster()), self.session, page)
-        self._pause.start()
+        if self._library == self._shelf.edition:
+            with self._dock.desk.reporting():
+                self.filing.note(items, MapSource(self._dock.raster()), self.session, page)
         self.changed.emit()
-
-    def _filed(
-        self,
-        held: list[Example],
-        items: dict[Place, Item],
-        source: MapSource,
-        session: Session,
-        page: int,
-        feedback: Feedback,
-    ) -> list[Example]:
-        hits, held = session.found.hits, list(held)
-        counts = Counter(example.name for example in held)
-        best = int(np.argmax(hits.page == page))
-        metres = next((example.metres for example in held if example.metres), None)
-        scan = open_map(source, shapely.Point(next(iter(items))), metres, feedback)
-        # A web map's pixels are not those that were searched.
-        sizes = hits.reach / abs(scan.geotransform[5]) if source.is_web else hits.size
-        for place, item in items.items():
-            feedback.check()
-            row, key = session.row_at(page, place), (source.layer_id, place)
-            if (old := self._joined.pop(key, None)) in held:
-                held.remove(old)
-                counts[old.name] -= 1
-            given = row is not None and hits.is_example[row]
-            full = counts[item.kind] >= MOST_OF_A_CLASS or len(held) >= MAX_EXAMPLES
-            if item.status in (ACCEPTED, ADDED) and not given and not full:
-                size = sizes[best if row is None else row]
-                with suppress(SearchError):  # A point that was added on blank paper shows nothing.
-                    self._joined[key] = cut_example(scan, place, float(size), item.kind)
-                    held.append(self._joined[key])
-                    counts[item.kind] += 1
-        return merged([], held)
 
 
 def _item(place: Place) -> Item:

@@ -40,6 +40,8 @@ class Shelf(QObject):
         self.path: Path | None = None
         """None until a new library has its first example."""
         self.examples: list[Example] = []
+        self.edition = 0
+        """Changes when another library is taken in hand."""
         self._waiting: deque[Callable[[Feedback], None]] = deque()
         self._clicked: dict[Example, str] = {}
         """Examples whose size was measured, and the layer that they lie on."""
@@ -50,6 +52,7 @@ class Shelf(QObject):
     def open(self, path: Path | None) -> None:
         def work(_: Feedback) -> None:
             self.examples, self.path = load_library(path) if path else [], path
+            self.edition += 1
 
         self._in_turn(work)
 
