@@ -14,7 +14,6 @@ from osgeo import gdal
 
 from yolso.benchmarks.common import SHARED, report
 from yolso.core.detection.detect import Options, detect
-from yolso.core.drawing.sample import write_drawn_sheet
 from yolso.core.features import CANDIDATE, DETECTED, POINT_FIELDS, WOODLAND_FIELDS, Feature, Table
 from yolso.core.network.model import load_model
 from yolso.core.network.numpy_engine import NumpyEngine
@@ -45,9 +44,12 @@ def main() -> None:
 
 
 def snap_on_real_tiles() -> None:
-    """No tree is its own template: each half of a tile's trees is snapped with the other half."""
+    """No tree is its own template: each half of a tile's trees is snapped with the other half.
+
+    The bundled model has trained on these tiles, so only the labels give an accuracy figure.
+    """
     model, rng = load_model(), np.random.default_rng(0)
-    errors: dict[str, list[float]] = {"detections": [], "accepted labels": []}
+    errors: dict[str, list[float]] = {"detections (a check)": [], "labels": []}
     for path in sorted((SHARED / "data" / "sheets").glob("*.tif")):
         scan = FileScan(path)
         labelled = read_features(path.with_suffix(".labels.geojson"))[0]
@@ -77,6 +79,9 @@ def snap_on_real_tiles() -> None:
 
 def _write_county(folder: Path) -> None:
     """One drawn sheet, repeated as a mosaic until it holds enough trees."""
+    # Imported here: this file also runs inside QGIS, which OpenCV must stay out of.
+    from yolso.core.drawing.sample import write_drawn_sheet
+
     sheet, rng = write_drawn_sheet(folder / "sheet.tif", 7, SIDE_PX), np.random.default_rng(0)
     across = math.ceil(math.sqrt((TREES + NEAR_MISSES) / len(sheet.trees)))
     shifts = [(x * SIDE_METRES, y * SIDE_METRES) for x in range(across) for y in range(across)]

@@ -13,6 +13,9 @@ from yolso.core.vectors import write_tables
 from yolso.tools.in_qgis import User
 from yolso.ui.dock import Dock
 
+MISSED = 12
+"""So many of a drawn sheet's last trees get no point."""
+
 
 class Window(QObject):
     """The little of the application's window that the dock asks for, from real widgets."""
@@ -68,7 +71,7 @@ def add_map(user, path):
 
 
 def write_labels(path, drawn):
-    """Confidence rises with the index. The first five are near misses, and the last is missed."""
+    """Confidence rises with the index. The first five are near misses."""
     points = [
         Feature(
             tree.geometry,
@@ -78,7 +81,7 @@ def write_labels(path, drawn):
                 "status": "candidate" if index < 5 else "detected",
             },
         )
-        for index, tree in enumerate(drawn.trees[:-1])
+        for index, tree in enumerate(drawn.trees[:-MISSED])
     ]
     woods = [
         Feature(

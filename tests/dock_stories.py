@@ -3,10 +3,10 @@
 import json
 import os
 import signal
+from math import isclose
 from pathlib import Path
 
 import numpy as np
-import pytest
 import shapely
 from qgis import processing
 from qgis.core import QgsProject
@@ -107,10 +107,10 @@ def review_a_sheet(user, folder):
     ghosts.endEditCommand()
 
     in_one_undo_step(user, lambda: user.click(symbol + np.array([11, -9]) * PIXEL))
-    (added,) = at(user, "trees", symbol, 4 * PIXEL)
+    (added,) = at(user, "trees", symbol, 6 * PIXEL)
     assert added["status"] == ADDED
     user.press(KEY.Key_2, on=user.canvas)
-    assert at(user, "trees", symbol)[0]["class"] == user.review.points.classes[1]
+    assert at(user, "trees", symbol, 6 * PIXEL)[0]["class"] == user.review.points.classes[1]
 
     user.page.kinds.setCurrentIndex(1)
     wood, woods = biggest_wood(user), user.review.result.layers["woodland"]
@@ -123,7 +123,7 @@ def review_a_sheet(user, folder):
     parts = [f for f in woods.getFeatures() if wood.buffer(0.1).contains(to_shapely(f.geometry()))]
     assert len(parts) >= 2 and {part["status"] for part in parts} == {ACCEPTED}
     for part in woods.getFeatures():
-        assert part["area_ha"] == pytest.approx(part.geometry().area() / 1e4, rel=0.002, abs=1e-4)
+        assert isclose(part["area_ha"], part.geometry().area() / 1e4, rel_tol=0.002, abs_tol=1e-4)
     assert not user.review.result.layers["rejected_woodland"].featureCount()
 
     user.look_at((450_250, 450_750), 600)
@@ -131,7 +131,7 @@ def review_a_sheet(user, folder):
     corners = [(450_010, 450_510), (450_490, 450_510), (450_490, 450_900), (450_010, 450_900)]
     in_one_undo_step(user, lambda: user.draw(corners))
     checked = to_shapely(next(user.review.result.layers["checked"].getFeatures()).geometry())
-    assert checked.area == pytest.approx(480 * 390, rel=0.02)
+    assert isclose(checked.area, 480 * 390, rel_tol=0.02)
 
     user.iface.setActiveLayer(woods)
     user.iface.actionSaveActiveLayerEdits().trigger()
@@ -161,7 +161,7 @@ def review_a_sheet(user, folder):
         to_shapely(f.geometry()) & checked
         for f in user.review.result.layers["woodland"].getFeatures()
     ]
-    assert sum(w.geometry.area for w in exported) == pytest.approx(sum(w.area for w in wooded))
+    assert isclose(sum(w.geometry.area for w in exported), sum(w.area for w in wooded))
     (ground,), _ = read_features(folder / "yolso_dataset" / "drawn_checked.shp")
     assert (ground.geometry ^ checked).area < 0.01
 

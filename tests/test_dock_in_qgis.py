@@ -6,10 +6,14 @@ import signal
 from pathlib import Path
 
 import pytest
+from qgis.core import Qgis
 
 from yolso.tools.in_qgis import run_in_qgis
 
 STORIES = Path(__file__).with_name("dock_stories.py")
+pytestmark = pytest.mark.skipif(
+    Qgis.versionInt() < 34400, reason="the QGIS 3.40 application does not start without a screen"
+)
 
 
 @pytest.fixture

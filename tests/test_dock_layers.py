@@ -1,5 +1,6 @@
 """Where the dock's layers come from, and that no work on them is lost."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,7 +15,9 @@ from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QLockFile, Qt
 from test_web_maps import chosen_tiles, server  # noqa: F401
 
+from yolso.core.batch.run import Request, run_files
 from yolso.core.dataset.reader import open_dataset
+from yolso.core.detection.detect import Options
 from yolso.core.features import Feature, Table
 from yolso.core.raster.crs import identified, transform_geometry
 from yolso.core.vectors import read_features, write_tables
@@ -49,8 +52,8 @@ def test_detecting_again_keeps_every_correction_and_revives_nothing(user, corner
     user.press("r")
     user.page.deciding.accept("oak")
     user.page.tools.points.action.trigger()
-    user.look_at(moved, 80)
-    user.drag(moved, (moved[0] + 20, moved[1]), CTRL)
+    user.look_at(moved, 600)
+    user.drag(moved, (449_980, moved[1]), CTRL)
     user.page.kinds.setCurrentIndex(1)
     user.press("r")
     woods = user.review.result.layers["woodland"]
@@ -250,20 +253,14 @@ def test_each_map_has_its_own_review(user, corner, tmp_path):
     assert sum(f.fields["status"] == "rejected" for f in rows(user, "candidates")) == 1
 
 
-def test_a_batch_is_reviewed_and_exported_sheet_by_sheet(user, drawn, provider, tmp_path):
-    from yolso.core.batch.run import Request, run_files
-    from yolso.core.detection.detect import Options
-    from yolso.core.network.model import load_model
-
+def test_a_batch_is_reviewed_and_exported_sheet_by_sheet(user, drawn, model, tmp_path):
     (tmp_path / "sheets").mkdir()
     for name, left in (("east", 900), ("west", 0)):
         gdal.Translate(
             str(tmp_path / "sheets" / f"{name}.tif"), str(drawn.path), srcWin=(left, 0, 900, 1200)
         )
-    run_files(
-        Request(tmp_path / "county.gpkg", load_model(), Options(), ""),
-        inputs=[str(tmp_path / "sheets")],
-    )
+    request = Request(tmp_path / "county.gpkg", model, Options(), "")
+    run_files(request, inputs=[str(tmp_path / "sheets")])
     add_tables(user, tmp_path / "county.gpkg", "trees", "woodland")
     assert user.dock.raster().name() == "east"
     user.page.choice.next_sheet.trigger()
@@ -275,6 +272,18 @@ def test_a_batch_is_reviewed_and_exported_sheet_by_sheet(user, drawn, provider, 
     user.export()
     exported = read_features(user.dock.dataset_folder() / "west_trees.shp")[0]
     assert len(exported) == sum(tree.fields["sheet"] == "west.tif" for tree in rows(user, "trees"))
+
+    user.dock.show_page(user.page)
+    user.page.filters.status.setCurrentText("Accepted")
+    place = place_of(user, 0)
+    user.press("r")
+    user.page.save.trigger()
+    os.utime(tmp_path / "sheets" / "west.tif", (0, 0))
+    assert run_files(request, inputs=[str(tmp_path / "sheets")]).searched
+    for layer in user.review.edited_layers():
+        layer.reload()
+    assert statuses_at(user, place) == ["rejected"]
+    assert len(user.gallery.rows) == len(exported) - 1
 
 
 def test_a_box_round_a_tree_sets_the_size_of_a_scan_without_georeferencing(user, corner, tmp_path):

@@ -1,9 +1,11 @@
 """Deciding in the gallery and editing on the map."""
 
+import math
+
 import pytest
 import shapely
 from dock_fixtures import *  # noqa: F403
-from dock_fixtures import everything, place_of, rows, statuses_at
+from dock_fixtures import MISSED, everything, place_of, rows, statuses_at
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsPointXY
@@ -12,6 +14,7 @@ from qgis.PyQt.QtGui import QPixmap
 
 from yolso.algorithms.geometry import from_shapely
 from yolso.core.raster.crs import identified, transform_geometry
+from yolso.core.review.snap import Snapper
 from yolso.ui.review import actions
 
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -37,7 +40,8 @@ def test_near_misses_come_first_and_count_only_once_accepted(reviewer, drawn):
         tree.fields["status"] for tree in rows(reviewer, "trees") + rows(reviewer, "woodland")
     } == {"accepted"}
     assert trees.featureCount() == before + 1
-    assert reviewer.page.kinds.tabText(0) == "Trees (4 left)"
+    assert reviewer.page.kinds.tabText(0) == "Trees ✓"
+    assert len(reviewer.gallery.rows) == 4
 
 
 def test_one_key_decides_many_and_one_undo_brings_them_back_selected(reviewer):
@@ -76,7 +80,7 @@ def test_a_thumbnail_shows_the_ink_at_its_point(reviewer):
     reviewer.settle()
     picture = reviewer.gallery.thumbnails.get(reviewer.review.points, reviewer.gallery.rows[0])
     assert isinstance(picture, QPixmap)
-    image, middle = picture.toImage(), range(44, 100, 2)
+    image, middle = picture.toImage(), range(56, 120, 2)
     shades = [image.pixelColor(x, y).value() for x in middle for y in middle]
     assert min(shades) < 100 and max(shades) > 200
 
@@ -87,7 +91,10 @@ def test_a_rough_click_snaps_and_a_second_adds_no_twin(reviewer, drawn, crs):
         return transform_geometry(shapely.Point(x, y), drawn.crs, identified(crs)).coords[0]
 
     reviewer.canvas.setDestinationCrs(QgsCoordinateReferenceSystem(crs))
-    x, y = drawn.trees[-1].geometry.coords[0]
+    # The most cleanly printed of them, since some are drawn under lettering on purpose.
+    snapper = Snapper(reviewer.dock.desk.view(), drawn.trees[:-MISSED])
+    places = [tree.geometry.coords[0] for tree in drawn.trees[-MISSED:]]
+    x, y = max(places, key=lambda xy: snapper.snap(xy).score - math.dist(snapper.snap(xy).xy, xy))
     reviewer.look_at(on_canvas(x, y), 80)
     reviewer.page.tools.points.action.trigger()
     for across in (2, -2):

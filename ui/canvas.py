@@ -5,6 +5,7 @@ from typing import Any
 import shapely
 from qgis import core
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsGeometry,
@@ -25,13 +26,15 @@ _SYMBOLS_ACROSS = 3, 45
 
 def moved(shape: QgsGeometry, source: Crs, target: Crs) -> QgsGeometry:
     result = QgsGeometry(shape)
-    if source != target:
+    if source != target and not shape.isEmpty():
         if length := shape.length():
             result = result.densifyByDistance(length / 64)
         try:
-            result.transform(QgsCoordinateTransform(source, target, project()))
-        except core.QgsCsException as error:  # type: ignore[attr-defined]
-            raise YolsoError("This place lies outside the map's coordinate system.") from error
+            outcome = result.transform(QgsCoordinateTransform(source, target, project()))
+        except core.QgsCsException:  # type: ignore[attr-defined]
+            outcome = None
+        if outcome != Qgis.GeometryOperationResult.Success:
+            raise YolsoError("This place lies outside the map's coordinate system.")
     return result
 
 

@@ -23,7 +23,8 @@ class Deciding:
     def __init__(self, desk: Desk, gallery: Gallery, canvas: QgsMapCanvas) -> None:
         self._desk, self._gallery, self._canvas = desk, gallery, canvas
         self._frame = QgsRubberBand(canvas, Qgis.GeometryType.Polygon)
-        self._frame.setStrokeColor(QColor("#e66100"))
+        self._frame.setStrokeColor(canvas.selectionColor())
+        self._frame.setSecondaryStrokeColor(QColor("black"))
         self._frame.setFillColor(QColor(0, 0, 0, 0))
         self._frame.setWidth(2)
         gallery.picked.connect(self._follow)

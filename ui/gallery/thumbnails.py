@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import shapely
-from qgis.PyQt.QtCore import QObject, QPointF, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
+from qgis.PyQt.QtCore import QObject, QPointF, QRectF, pyqtSignal
+from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
 from ...algorithms.geometry import to_shapely
 from ...core.arrays import Bytes
@@ -17,9 +17,9 @@ from ..reader import Reader
 from ..review.catalogue import Catalogue
 from ..review.desk import Desk
 
-POINT_SYMBOLS, WOOD_SYMBOLS = 2.2, 7
+POINT_SYMBOLS, WOOD_SYMBOLS = 2.2, 8
 """How many symbols wide a thumbnail is."""
-_SIDE = 144
+_SIDE = 176
 _KEPT = 800
 
 Key = tuple[float, float, float]
@@ -94,10 +94,20 @@ def _pixmap(picture: Bytes, shape: Any) -> QPixmap:
     pixels = picture.tobytes()
     image = QImage(pixels, _SIDE, _SIDE, 3 * _SIDE, QImage.Format.Format_RGB888)
     pixmap = QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_RGB32))
+    if shape.area:
+        _pick_out(pixmap, shape)
+    return pixmap
+
+
+def _pick_out(pixmap: QPixmap, wood: Any) -> None:
+    """Outline a wood, and dim the ground round it."""
+    inside, around = QPainterPath(), QPainterPath()
+    for ring in shapely.get_rings(shapely.get_parts(wood)):
+        inside.addPolygon(QPolygonF([QPointF(x, y) for x, y in ring.coords]))
+    around.addRect(QRectF(pixmap.rect()))
+    around.addPath(inside)
     painter = QPainter(pixmap)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QPen(QColor("#e69f00"), 3))
-    for ring in shapely.get_rings(shapely.get_parts(shape)):
-        painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in ring.coords]))
+    painter.fillPath(around, QColor(205, 205, 205, 185))
+    painter.strokePath(inside, QPen(QColor("#e69f00"), 3))
     painter.end()
-    return pixmap

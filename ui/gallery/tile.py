@@ -19,6 +19,7 @@ from ..review.items import Item
 from .thumbnails import POINT_SYMBOLS
 
 PADDING = 4
+NEAR_MISS = "#ffd27a"
 _GREEN, _RED, _INK = QColor("#1a7f37"), QColor("#d7191c"), QColor("#222222")
 _BADGES = {
     ACCEPTED: (_GREEN, [[(-4, 0), (-1, 3), (4, -3)]]),
@@ -108,17 +109,11 @@ def _paint_brackets(painter: QPainter, frame: QRectF, colour: QColor) -> None:
 def _paint_confidence(painter: QPainter, frame: QRect, item: Item) -> None:
     missed = item.status == CANDIDATE
     text, metrics = f"{item.confidence:.0%}", QFontMetrics(painter.font())
-    if missed:
-        text += (
-            " near miss"
-            if metrics.horizontalAdvance("00% near miss") < frame.width() - 8
-            else " miss"
-        )
     label = QRect(
         0, 0, min(metrics.horizontalAdvance(text) + 6, frame.width() - 2), metrics.height()
     )
     label.moveBottomLeft(frame.adjusted(1, 0, 0, -1).bottomLeft())
-    painter.fillRect(label, QColor(255, 226, 160) if missed else QColor(235, 235, 235))
+    painter.fillRect(label, QColor(NEAR_MISS) if missed else QColor(235, 235, 235))
     painter.setPen(_INK)
     painter.drawText(label, Qt.AlignmentFlag.AlignCenter, text)
 

@@ -61,6 +61,7 @@ class Gallery(QListView):
         self._mirroring = True
         more = len(rows) - self._blanks.rowCount()
         self.catalogue, self.rows = catalogue, rows
+        self._fit()
         if more > 0:
             self._blanks.insertRows(self._blanks.rowCount(), more)
         elif more < 0:
@@ -143,11 +144,14 @@ class Gallery(QListView):
     def _fit(self) -> None:
         """As many columns as there is room for, stretched to fill the width."""
         metrics = QFontMetrics(caption_font(self.font()))
-        least = round(5.6 * metrics.height())
+        lines = 7 if self.catalogue and not self.catalogue.is_points else 5.6
+        # A wide dock has room for larger pictures, as well as for more.
+        least = round(max(lines * metrics.height(), min(self.width() / 7, 10 * metrics.height())))
         room = max(self.viewport().width() - 2, least)
         width = room // (room // least)
-        self.setGridSize(QSize(width, width + metrics.height()))
-        self.verticalScrollBar().setSingleStep(width // 3)
+        if (size := QSize(width, width + metrics.height())) != self.gridSize():
+            self.setGridSize(size)
+            self.verticalScrollBar().setSingleStep(width // 3)
 
     def _to_layers(self, *_: Any) -> None:
         if self._mirroring or not self.catalogue:

@@ -22,7 +22,7 @@ from .features import outline
 from .pacing import paced
 from .results import CHECKED, TREES, WOODLAND
 from .review import Review
-from .writing import add_feature, delete_feature, set_fields, set_geometry
+from .writing import add_feature, check, delete_feature, set_fields, set_geometry
 
 _SAME_TREE = 1 / 5
 """Of a symbol: a click that snaps this close to a known point means that point."""
@@ -65,7 +65,7 @@ def accept_the_rest(review: Review, points: Ints, woods: Ints) -> None:
             field = layer.fields().indexOf("status")
             waiting = catalogue.table[rows[catalogue.having([DETECTED])[rows]]]
             for fid in paced(waiting["fid"][waiting["role"] == 0].tolist()):
-                layer.changeAttributeValue(fid, field, ACCEPTED, DETECTED)
+                check(layer, layer.changeAttributeValue(fid, field, ACCEPTED, DETECTED))
 
 
 def add_point(review: Review, xy: tuple[float, float], kind: str = "") -> list[Change]:

@@ -99,4 +99,7 @@ def load(record: Record, raster: QgsRasterLayer | None) -> Result:
         if role in record.sources:
             classes = record.classes.get(TREES if role in POINTS else WOODLAND, [])
             storage.join(result, role, record.sources[role], record.title, classes, raster)
+    if TREES in result.layers and not record.classes.get(WOODLAND):
+        # A search for wells, say.
+        result.layers[TREES].setName(f"Points ({record.title})")
     return result

@@ -8,7 +8,6 @@ import shapely
 
 from ...algorithms.geometry import from_shapely
 from ...core.detection.detect import Detections
-from ...core.errors import YolsoError
 from ...core.features import (
     CANDIDATE_STATUSES,
     Feature,
@@ -19,7 +18,7 @@ from .features import checked_ground, features_later, unread_ground
 from .pacing import paced
 from .results import UNREAD
 from .review import Review
-from .writing import add_feature, delete_feature
+from .writing import add_feature, commit, delete_feature, start_editing
 
 
 def take_in(review: Review, found: Detections, searched: Any) -> None:
@@ -56,11 +55,11 @@ def _note_unread(review: Review, unread: Sequence[Feature], read: Any) -> None:
         return
     ground = shapely.union_all([before - read, *(part.geometry for part in unread)])
     layer = review.files.need(UNREAD)
-    layer.startEditing()
-    layer.deleteFeatures(layer.allFeatureIds())
+    start_editing(layer)
+    for fid in layer.allFeatureIds():
+        delete_feature(layer, fid)
     for part in shapely.get_parts(ground):
         if part.area > review.around.symbol**2:
             shape = from_shapely(part)
             add_feature(layer, shape, {"area_ha": review.around.hectares(shape)})
-    if not layer.commitChanges():
-        raise YolsoError(f"Cannot save {layer.name()}: {' '.join(layer.commitErrors())}")
+    commit(layer, keep_editing=False)

@@ -7,7 +7,7 @@ from functools import partial
 from qgis.core import Qgis, QgsRectangle, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...core.errors import OutputError, YolsoError
+from ...core.errors import YolsoError
 from ..project import project
 from .catalogue import Catalogue, Change
 from .connections import Connections
@@ -17,6 +17,7 @@ from .journal import Journal
 from .looks import fit_for_review
 from .results import CHECKED, POINTS, TREES, WOODLAND, WOODS, Result
 from .settling import Surroundings, settle
+from .writing import check, commit, start_editing
 
 
 class Review(QObject):
@@ -64,8 +65,7 @@ class Review(QObject):
         self._prepare()
         with self._quietly():
             for layer in self._watched.values():
-                if not (layer.isEditable() or layer.startEditing()):
-                    raise OutputError(f"{layer.name()} cannot be edited. Is it read-only?")
+                start_editing(layer)
 
     @contextmanager
     def editing(self, title: str, by_hand: bool = True) -> Iterator[list[Change]]:
@@ -96,11 +96,7 @@ class Review(QObject):
             try:
                 for role, layer in self._watched.items():
                     if layer.isEditable():
-                        if not layer.commitChanges(not keep_editing):
-                            cause = " ".join(" ".join(layer.commitErrors()).split())
-                            raise OutputError(
-                                f"Cannot save {layer.name()}; the edits are kept. {cause}"
-                            )
+                        commit(layer, keep_editing)
                         self._journal.forget(role)
                 if self._ready:
                     self._journal.clear()
@@ -149,7 +145,7 @@ class Review(QObject):
     def _replay(self) -> None:
         with self._quietly():
             for layer in self._watched.values():
-                layer.startEditing()
+                start_editing(layer)
             count = self._journal.replay(self._watched)
         self.save()
         self._journal.clear()
@@ -204,7 +200,8 @@ class Review(QObject):
         with self._quietly():
             for partner in self._catalogue(role).roles:
                 if partner != role and partner in self._watched:
-                    self._watched[partner].rollBack(False)
+                    layer = self._watched[partner]
+                    check(layer, not layer.isEditable() or layer.rollBack(False))
                 self._journal.forget(partner)
             self._catch_up()
 

@@ -1,11 +1,16 @@
 """Single changes to an editable layer. QGIS reports a refusal by returning False."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from qgis.core import QgsFeature, QgsGeometry, QgsVectorLayer, QgsWkbTypes
 
 from ...core.errors import OutputError
+
+
+def start_editing(layer: QgsVectorLayer) -> None:
+    if not (layer.isEditable() or layer.startEditing()):
+        raise OutputError(f"{layer.name()} cannot be edited. Is it read-only?")
 
 
 def add_feature(layer: QgsVectorLayer, shape: QgsGeometry, values: Mapping[str, Any]) -> None:
@@ -13,21 +18,33 @@ def add_feature(layer: QgsVectorLayer, shape: QgsGeometry, values: Mapping[str, 
     feature.setGeometry(_fitted(layer, shape))
     for index, value in _by_index(layer, values).items():
         feature.setAttribute(index, value)
-    _check(layer, layer.addFeature(feature))
+    check(layer, layer.addFeature(feature))
 
 
 def delete_feature(layer: QgsVectorLayer, fid: int) -> None:
-    _check(layer, layer.deleteFeature(fid))
+    check(layer, layer.deleteFeature(fid))
 
 
 def set_fields(layer: QgsVectorLayer, fid: int, values: Mapping[str, Any]) -> None:
     """Fields that the layer lacks are passed over, and so is its key."""
     for index, value in _by_index(layer, values).items():
-        _check(layer, layer.changeAttributeValue(fid, index, value))
+        check(layer, layer.changeAttributeValue(fid, index, value))
 
 
 def set_geometry(layer: QgsVectorLayer, fid: int, shape: QgsGeometry) -> None:
-    _check(layer, layer.changeGeometry(fid, _fitted(layer, shape)))
+    check(layer, layer.changeGeometry(fid, _fitted(layer, shape)))
+
+
+def commit(layer: QgsVectorLayer, keep_editing: bool) -> None:
+    edits: Any = layer.editBuffer()
+    stored: Any = layer.dataProvider()
+    has_edits = edits.allAddedOrEditedFeatures() or edits.deletedFeatureIds()
+    if keep_editing and not has_edits and layer.fields().names() == stored.fields().names():
+        # Its stack holds only the empty commands that keep it in step, and a commit is slow.
+        cast(Any, layer.undoStack()).clear()
+    elif not layer.commitChanges(not keep_editing):
+        cause = " ".join(" ".join(layer.commitErrors()).split())
+        raise OutputError(f"Cannot save {layer.name()}; the edits are kept. {cause}")
 
 
 def _by_index(layer: QgsVectorLayer, values: Mapping[str, Any]) -> dict[int, Any]:
@@ -39,10 +56,10 @@ def _by_index(layer: QgsVectorLayer, values: Mapping[str, Any]) -> dict[int, Any
 def _fitted(layer: QgsVectorLayer, shape: QgsGeometry) -> QgsGeometry:
     fitted = QgsGeometry(shape)
     if QgsWkbTypes.isMultiType(layer.wkbType()):
-        fitted.convertToMultiType()
+        check(layer, fitted.convertToMultiType())
     return fitted
 
 
-def _check(layer: QgsVectorLayer, done: bool) -> None:
+def check(layer: QgsVectorLayer, done: bool) -> None:
     if not done:
         raise OutputError(f"{layer.name()} refused the change, so nothing was changed.")

@@ -188,15 +188,13 @@ class ReviewStep(QWidget):
             (tally(self._desk, review.points), tally(self._desk, review.woods)),
         )
         for index, (noun, count) in enumerate(zip(nouns, tallies, strict=True)):
-            self.kinds.setTabText(
-                index, f"{noun.title()}s" + (f" ({count.left:,} left)" if count.left else "")
-            )
-        count = tallies[self.kinds.currentIndex()]
-        self.counts.setText(count.words(nouns[self.kinds.currentIndex()]))
-        self.progress.setRange(0, max(count.left + count.done, 1))
+            self.kinds.setTabText(index, count.title(noun))
+        noun, count = nouns[self.kinds.currentIndex()], tallies[self.kinds.currentIndex()]
+        self.counts.setText(count.words(noun))
+        self.progress.setRange(0, max(count.left(noun) + count.done, 1))
         self.progress.setValue(count.done)
         self.accept_rest.setEnabled(any(each.detected for each in tallies))
-        self.keys.setText(key_legend(catalogue.classes))
+        self.keys.setText(key_legend(catalogue.classes, count.near_misses > 0))
         for control, verb, text in (
             (self.undo, "Undo", review.history.undo_text()),
             (self.redo, "Redo", review.history.redo_text()),

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.features import ACCEPTED, ADDED, CANDIDATE, DETECTED, REJECTED
 from .. import styles
+from ..gallery.tile import NEAR_MISS
 from ..review.catalogue import STATUSES, Catalogue
 from ..review.desk import Desk
 from ..review.review import Review
@@ -20,16 +21,21 @@ class Tally(NamedTuple):
     accepted: int
     rejected: int
 
-    @property
-    def left(self) -> int:
-        return self.detected + self.near_misses
+    def left(self, noun: str) -> int:
+        """A search offers nothing but near misses. Among trees they are an optional extra."""
+        return self.detected + (self.near_misses if noun == "point" else 0)
 
     @property
     def done(self) -> int:
         return self.accepted + self.rejected
 
+    def title(self, noun: str) -> str:
+        left = self.left(noun)
+        return f"{noun.title()}s" + (f" ({left:,} left)" if left else " ✓" if self.done else "")
+
     def words(self, noun: str) -> str:
-        parts = [counted(self.detected + self.accepted, noun), f"{self.detected:,} to confirm"]
+        parts = [counted(self.detected + self.accepted, noun)]
+        parts += [f"{self.detected:,} to confirm"] if self.detected else []
         parts += [counted(self.near_misses, "near miss")] if self.near_misses else []
         parts += [f"{self.rejected:,} rejected"] if self.rejected else []
         return " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
@@ -48,11 +54,18 @@ def point_noun(review: Review) -> str:
     return "tree" if review.woods.classes else "point"
 
 
-def key_legend(classes: Sequence[str]) -> str:
+def key_legend(classes: Sequence[str], near_misses: bool) -> str:
     """As HTML."""
-    return "<b>A</b>&nbsp;accept &nbsp; <b>R</b>&nbsp;reject<br>" + " &nbsp; ".join(
-        f'<span style="white-space: nowrap"><b>{index + 1}</b>&nbsp;'
-        f'<span style="color: {styles.class_colour(classes, name).name()}">●</span>&nbsp;'
-        f"{html.escape(name)}</span>"
-        for index, name in enumerate(classes[:9])
+    look = f"background: {NEAR_MISS}; color: #222"
+    amber = f' &nbsp; <span style="{look}">&nbsp;near&nbsp;miss&nbsp;</span>'
+    keys = "<b>A</b>&nbsp;accept &nbsp; <b>R</b>&nbsp;reject" + (amber if near_misses else "")
+    return (
+        keys
+        + "<br>"
+        + " &nbsp; ".join(
+            f'<span style="white-space: nowrap"><b>{index + 1}</b>&nbsp;'
+            f'<span style="color: {styles.class_colour(classes, name).name()}">●</span>&nbsp;'
+            f"{html.escape(name)}</span>"
+            for index, name in enumerate(classes[:9])
+        )
     )
