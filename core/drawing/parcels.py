@@ -31,7 +31,10 @@ def lay_out(rng: Generator, side: int) -> Layout:
         if parcel.area < largest * rng.uniform(0.15, 1):
             layout.parcels += _with_corner_plot(rng, parcel, layout)
         else:
-            pending += _divide(rng, parcel, layout)
+            pieces = _divide(rng, parcel, layout)
+            # A cut can miss, and for some shapes always would.
+            missed = len(pieces) == 1 and pieces[0].area > 0.999 * parcel.area
+            (layout.parcels if missed else pending).extend(pieces)
     return layout
 
 
