@@ -44,7 +44,9 @@ class Mosaic:
             feedback.check()
             part = block & window
             if (combined := self._combined(block, part)) is not None:
-                darkness[(..., *part.within(window))] = combined + np.float32(0.499)
+                darkness[(..., *part.within(window))] = (combined + np.float32(0.499)).astype(
+                    np.uint8
+                )
         return np.invert(darkness, out=darkness)
 
     def ink(self, window: Window, symbol_px: float, feedback: Feedback = SILENT) -> Bytes:

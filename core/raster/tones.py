@@ -141,6 +141,8 @@ def _ink_and_paper(grey: Array) -> tuple[float, float] | None:
 def _look_up(table: Bytes, indices: Any) -> Array:
     if indices.dtype != np.uint8:
         return table.take(indices.astype(np.intp), mode="clip")
+    if indices.max() < 2:  # One-bit scans are the commonest, and arithmetic is quickest of all.
+        return indices * np.subtract(table[1:2], table[:1])[0] + table[0]
     # Several times quicker than NumPy's indexing, which widens every index first.
     looked_up = bytearray(np.ascontiguousarray(indices).data).translate(table[:256].tobytes())
     return np.frombuffer(looked_up, np.uint8).reshape(indices.shape)
