@@ -154,11 +154,12 @@ def time_the_dock(user: Any, folder: str) -> None:
     utils.loadPlugin("yolso")
     utils.startPlugin("yolso")
     interface = utils.plugins["yolso"].interface
-    start = time.perf_counter()
+    start, busy = time.perf_counter(), time.thread_time()
     interface.show_dock()
     user = User(interface.dock)
     user.wait_for(lambda: user.gallery.painted)
     report(f"dock opens on {TREES:,} trees, s", time.perf_counter() - start)
+    report("of which on the processor, s", time.thread_time() - busy)
     user.settle()
     page, points = user.page, user.review.points
     report("first edit, which adds the missing layers, ms", timed(lambda: user.press("a")))
