@@ -1,5 +1,6 @@
 """What every algorithm shares: its description, feedback and error reporting."""
 
+from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (  # type: ignore[attr-defined]
@@ -9,10 +10,9 @@ from qgis.core import (  # type: ignore[attr-defined]
     QgsProcessingException,
     QgsProcessingFeedback,
 )
-
 from qgis.PyQt.QtGui import QIcon
 
-from ..core.errors import CancelledError, YolsoError
+from ..core.errors import CancelledError, OutputError, YolsoError
 from ..core.feedback import Feedback
 from ..ui.icons import plugin_icon
 
@@ -66,6 +66,13 @@ class Algorithm(QgsProcessingAlgorithm):
         given = self.parameterAsString(parameters, name, context)
         return self.parameterAsDouble(parameters, name, context) if given else None
 
+    def refuse_unsaved_edits(self, output: Path) -> None:
+        """They name features by number, and would land on others once the file is written."""
+        if name := self._unsaved.get(output.resolve()):
+            raise OutputError(
+                f"The layer {name} has unsaved edits to {output}. Save or discard them first."
+            )
+
     def name(self) -> str:
         return self.NAME
 
@@ -85,6 +92,12 @@ class Algorithm(QgsProcessingAlgorithm):
     def prepareAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> bool:
         # QGIS drops the message of an error that is raised here, so it waits for the job.
         self._refusal = None
+        layers = context.project().mapLayers().values() if context.project() else ()
+        self._unsaved = {
+            Path(layer.source().partition("|")[0]).resolve(): layer.name()
+            for layer in layers
+            if layer.providerType() == "ogr" and layer.isModified()
+        }
         try:
             self.before_job(parameters, context)
         except YolsoError as error:

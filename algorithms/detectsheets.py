@@ -90,6 +90,7 @@ class DetectSheets(Algorithm):
             self.parameterAsFile(parameters, INPUT, context),
         )
         output = Path(self.parameterAsFileOutput(parameters, OUTPUT, context))
+        self.refuse_unsaved_edits(output)
         web = [source for source in self._sources if source.is_web]
         crs: Any = web[0].crs if web else self._area_crs
         area = area_parameter(self, parameters, AREA, context, crs) if crs is not None else None

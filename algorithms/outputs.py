@@ -53,6 +53,7 @@ class Outputs:
         for name in names:
             destination = self._destination(name)
             if inside := _GEOPACKAGE_LAYER.match(destination):
+                algorithm.refuse_unsaved_edits(Path(inside[1]))
                 refuse_to_lose_corrections(Path(inside[1]), inside[2])
             elif destination and not re.match(
                 rf"\w\w+:|{QgsProcessing.TEMPORARY_OUTPUT}$", destination
@@ -66,6 +67,7 @@ class Outputs:
                 raise OutputError(
                     f"{path} is named for two outputs. Only a GeoPackage can hold both."
                 )
+            algorithm.refuse_unsaved_edits(path)
             check_writable(path)
             refuse_to_lose_corrections(path)
 

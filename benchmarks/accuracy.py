@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.detection.detect import Options, detect
+from ..core.drawing.page import RURAL_CLUTTER
 from ..core.drawing.sample import write_drawn_sheet
 from ..core.evaluation.points import PointScores, score_points
 from ..core.evaluation.woodland import WoodlandScores, score_woodland
@@ -48,27 +49,25 @@ def _real_tiles(folder: Path) -> None:
                 report(title, "skipped: it needs the real maps, and `make model` to have run")
 
 
-def _drawn_sheets(model: Model, folder: Path) -> None:
+def _drawn_sheets(title: str, clutter: float, model: Model, folder: Path) -> None:
     points, woods, engine = [], [], NumpyEngine(model)
     for seed in DRAWN_SEEDS:
-        sheet = write_drawn_sheet(folder / "drawn.tif", seed)
+        sheet = write_drawn_sheet(folder / "drawn.tif", seed, clutter=clutter)
         found = detect(FileScan(sheet.path), engine)
         points.append(score_points(found.trees + found.candidates, sheet.trees, BOX_METRES))
         woods.append(score_woodland(found.woodland, sheet.woodland))
     trees = PointScores.pooled(points)
     for name, ranking in trees.by_class.items():
-        report(
-            f"drawn sheets, F1 of {ranking.labelled} {name} trees", ranking.at(model.threshold).f1
-        )
+        report(f"{title}, F1 of {ranking.labelled} {name} trees", ranking.at(model.threshold).f1)
     for name, tally in WoodlandScores.pooled(woods).by_class.items():
-        report(f"drawn sheets, IoU of {name} woodland", tally.iou)
+        report(f"{title}, IoU of {name} woodland", tally.iou)
     ranking = trees.any_class
     for low, high in ((0.05, 0.25), (0.25, 0.5), (0.5, 0.75), (0.75, 0.95), (0.95, 1.01)):
         band = (ranking.confidence >= low) & (ranking.confidence < high)
         counts = (ranking.right + ranking.wrong)[band]
         stated = np.average(ranking.confidence[band], weights=counts)
         report(
-            f"drawn sheets, share right at a mean confidence of {stated:.2f}",
+            f"{title}, share right at a mean confidence of {stated:.2f}",
             ranking.right[band].sum() / counts.sum(),
         )
 
@@ -86,7 +85,8 @@ def _crags(model: Model) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         _real_tiles(Path(name))
-        _drawn_sheets(load_model(), Path(name))
+        _drawn_sheets("rural drawn sheets", RURAL_CLUTTER, load_model(), Path(name))
+        _drawn_sheets("cluttered drawn sheets", 1, load_model(), Path(name))
     _crags(load_model())
 
 

@@ -24,7 +24,10 @@ def check(model: Model) -> dict[str, Tally]:
     tallies = {}
     for name, scan in json.loads(LABELS.read_text())["scans"].items():
         size, crops = scan["symbol_px"], scan["crops"]
-        trees, unsure = (shapely.points(np.vstack([c[key] for c in crops]) * (1, -1)) for key in ("trees", "unsure"))
+        trees, unsure = (
+            shapely.points(np.vstack([c[key] for c in crops]) * (1, -1))
+            for key in ("trees", "unsure")
+        )
         boxes = [shapely.box(x0, -y1, x1, -y0) for x0, y0, x1, y1 in (c["box"] for c in crops)]
         area = shapely.union_all(boxes) - shapely.union_all(shapely.buffer(unsure, size * 0.55))
         picture = FileScan(SHARED / "data" / "other" / name)

@@ -10,6 +10,7 @@ import shapely
 from osgeo import gdal
 
 from ..core.detection.detect import Detections, detect
+from ..core.drawing.page import RURAL_CLUTTER
 from ..core.drawing.sample import write_drawn_sheet
 from ..core.evaluation.points import score_points
 from ..core.features import Feature
@@ -69,7 +70,7 @@ def _compare(title: str, sheet: Path, labels: Sequence[Feature], folder: Path) -
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, real = Path(name), SHARED / "data" / "sheets" / "se6741.tif"
-        drawn = write_drawn_sheet(folder / "drawn.tif", 11, 3200)
+        drawn = write_drawn_sheet(folder / "drawn.tif", 11, 4724, clutter=RURAL_CLUTTER)
         _compare("drawn sheet", drawn.path, drawn.trees, folder)
         if not real.exists():
             report("real tile", "skipped, for want of the real maps")

@@ -12,6 +12,7 @@ from .errors import OutputError
 
 _LOCK_SECONDS = 2
 _SQLITE_BUSY = 5, 6
+_JOURNALS = "-journal", "-wal", "-shm"
 _SHAPEFILE_INDEXES = ".qix", ".sbn", ".sbx"
 
 
@@ -74,6 +75,9 @@ def _publish(written: Path, target: Path) -> None:
     else:
         with written.open("rb+") as file:
             os.fsync(file.fileno())
+        # SQLite would play the journal of a deleted file back into its successor.
+        for suffix in _JOURNALS:
+            Path(f"{target}{suffix}").unlink(missing_ok=True)
         written.replace(target)
 
 

@@ -1,7 +1,8 @@
-"""Retrains the bundled model from a seed: `make model`.
+"""Retrains the bundled models from a seed: `make model`.
 
 It learns from drawn pages alone, then goes on with real tiles mixed in. The same second stage is
 run with each tile left out, to give models whose accuracy on that tile can honestly be measured.
+The six-inch model goes on from the first stage with drawn six-inch pages.
 Finished stages are kept in the work folder, and are not run again.
 """
 
@@ -21,7 +22,7 @@ from ..benchmarks.common import SHARED
 from ..core.drawing.pen import chance, pick
 from ..core.drawing.six_inch import draw_six_inch_sheet
 from ..core.network.layers import COMPACT
-from ..core.network.model import BUNDLED_MODEL, Model, load_model, save_model
+from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL, Model, load_model, save_model
 from ..core.training.drawn import PAGE_SIDE, drawn_page, page_from
 from ..core.training.pages import Page
 from ..core.training.trainer import Settings, Trainer, train_steps
@@ -29,6 +30,7 @@ from .real_tiles import RealTile
 
 TILES = "se6740", "se6741"
 DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_200, 4e-4, 0.3
+SIX_INCH_STEPS, SIX_INCH_RATE = 1_500, 1e-3
 UNTRAINED = Model(
     name="Ordnance Survey 1:2500",
     layers=COMPACT,
@@ -59,7 +61,14 @@ def as_six_inch(model: Model) -> Model:
     )
 
 
-def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, path: Path, draw: Callable[[Model, Generator], Page] = drawn_page) -> Model:
+def stage(
+    start: Model,
+    tiles: Sequence[str],
+    steps: int,
+    settings: Settings,
+    path: Path,
+    draw: Callable[[Model, Generator], Page] = drawn_page,
+) -> Model:
     if path.exists():
         return load_model(path)
     real = [RealTile(SHARED / "data" / "sheets" / f"{name}.tif") for name in tiles]
@@ -81,12 +90,10 @@ def stage(start: Model, tiles: Sequence[str], steps: int, settings: Settings, pa
             save_model(trainer.model(), path.with_suffix(".checkpoint.npz"))
 
     provenance = {
-        "data": "drawn pages" + "".join(f", {name}" for name in tiles),
-        "sheets": list(tiles),
+        "data": "drawn pages and real tiles" if tiles else "drawn pages",
         "seed": settings.seed,
         "steps": start.provenance.get("steps", 0) + steps,
-        "credit": _CREDIT if tiles else "",
-    }
+    } | ({"sheets": list(tiles), "credit": _CREDIT} if tiles else {})
     model = replace(train_steps(trainer, steps, on_step), provenance=provenance)
     save_model(model, path)
     return model
@@ -96,12 +103,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--work", type=Path, default=Path("build/models"))
-    parser.add_argument("--drawn-only", action="store_true", help="stop after the first stage")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     drawn = stage(UNTRAINED, (), DRAWN_STEPS, Settings(given.seed), given.work / "drawn.npz")
-    if given.drawn_only or not (SHARED / "data" / "sheets").is_dir():
-        print(f"No real tiles were used, so the bundled model is unchanged. See {given.work}.")
+    settings = Settings(given.seed + 2, SIX_INCH_RATE)
+    work = given.work / "six_inch.npz"
+    save_model(
+        stage(as_six_inch(drawn), (), SIX_INCH_STEPS, settings, work, six_inch_page), SIX_INCH_MODEL
+    )
+    if not (SHARED / "data" / "sheets").is_dir():
+        print(f"The real tiles are not in {SHARED}, so {BUNDLED_MODEL.name} is unchanged.")
         return
     settings = Settings(given.seed + 1, MIXED_RATE)
     save_model(stage(drawn, TILES, MIXED_STEPS, settings, given.work / "both.npz"), BUNDLED_MODEL)

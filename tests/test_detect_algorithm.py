@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingModelOutput,
     QgsProject,
     QgsRasterLayer,
+    QgsVectorLayer,
 )
 from results import assert_same_trees, layer
 
@@ -177,10 +178,21 @@ def test_an_output_with_corrections_is_never_overwritten(earlier, drawn):
 
 
 def test_an_output_that_is_open_in_the_project_is_replaced(earlier, drawn):
-    from qgis.core import QgsVectorLayer
-
     shown = QgsVectorLayer(str(earlier))
     before = len(list(shown.getFeatures()))
     run(drawn.path, TREES=earlier)
     shown.reload()
     assert len(list(shown.getFeatures())) == len(layer(earlier, "trees")) > before
+
+
+@pytest.mark.parametrize(("algorithm", "output"), [("detect", "TREES"), ("detectsheets", "OUTPUT")])
+def test_an_output_with_unsaved_edits_is_left_alone(algorithm, output, earlier, drawn):
+    shown = QgsProject.instance().addMapLayer(QgsVectorLayer(str(earlier), "mine"))
+    shown.startEditing()
+    shown.deleteFeature(1)
+    source = drawn.path if algorithm == "detect" else drawn.path.parent
+    with pytest.raises(QgsProcessingException, match="mine has unsaved edits"):
+        processing.run(
+            f"yolso:{algorithm}", {**TEMPORARY, "INPUT": str(source), output: str(earlier)}
+        )
+    shown.rollBack()

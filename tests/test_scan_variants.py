@@ -6,9 +6,18 @@ import shapely
 from osgeo import gdal
 
 from yolso.benchmarks.scan_variants import VARIANTS, Original, Variant
+from yolso.benchmarks.six_inch import check
 from yolso.benchmarks.variants import real_trees, run, tree_f1
 from yolso.core.detection.detect import Options, detect
+from yolso.core.drawing.buildings import settlement
+from yolso.core.drawing.lettering import stray_text
+from yolso.core.drawing.pen import scatter
+from yolso.core.drawing.sheet import Sheet
+from yolso.core.drawing.wear import worn
 from yolso.core.errors import ScaleError
+from yolso.core.feedback import Feedback
+from yolso.core.network.model import load_model
+from yolso.core.network.numpy_engine import NumpyEngine
 from yolso.core.raster.file import FileScan
 
 
@@ -98,3 +107,28 @@ def test_the_street_trees_of_a_hand_coloured_sheet_are_found(shared, engine):
     near = np.linalg.norm(xy[:, None] - street, axis=-1) < 35
     assert near.any(axis=0).sum() >= 14
     assert (near.any(axis=1) | shapely.contains_xy(gardens, *xy.T)).all()
+
+
+def test_the_six_inch_model_is_offered_only_where_the_scale_fits(drawn, engine, tmp_path):
+    warnings, feedback = [], Feedback()
+    feedback.warn = warnings.append
+    coarse = FileScan(Original(drawn.path, tmp_path).resized(30).path)
+    detect(FileScan(drawn.path), engine, feedback=feedback)
+    detect(coarse, NumpyEngine(load_model("os6inch")), feedback=feedback)
+    assert warnings == []
+    detect(coarse, engine, feedback=feedback)
+    assert "os6inch" in warnings[0]
+
+
+def test_the_six_inch_model_passes_its_check(shared):
+    assert all(tally.f1 >= 0.9 for tally in check(load_model("os6inch")).values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bare_lettering_and_town_blocks_give_no_trees(seed, drawn, engine, tmp_path):
+    sheet = Sheet(np.random.default_rng(seed), 1400)
+    settlement(sheet, shapely.box(0, 0, 1400, 700))
+    for spot in scatter(sheet.rng, shapely.box(0, 850, 1400, 1400), 170):
+        stray_text(sheet, spot)
+    found = run(Original(drawn.path, tmp_path).tiff(~worn(sheet.rng, sheet.plate.ink)), engine)
+    assert (found.trees, found.woodland) == ([], [])

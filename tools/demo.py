@@ -17,18 +17,19 @@ from qgis.core import (  # type: ignore[attr-defined]
 from qgis.PyQt.QtCore import QSize, Qt
 
 from ..benchmarks.common import start_qgis
+from ..core.drawing.page import RURAL_CLUTTER
 from ..core.drawing.sample import write_drawn_sheet
 from ..core.network.model import load_model
 from ..ui.styles import RASTER, RUN, style_layer
 
-DEMO_SEED = 7
+DEMO_SEED = 9
 
 
 def demo(sheet: Path | None, folder: Path, width: int) -> None:
     from qgis import processing
 
     folder.mkdir(parents=True, exist_ok=True)
-    sheet = sheet or write_drawn_sheet(folder / "drawn.tif", DEMO_SEED).path
+    sheet = sheet or write_drawn_sheet(folder / "drawn.tif", DEMO_SEED, clutter=RURAL_CLUTTER).path
     result, model = str(folder / "result.gpkg"), load_model()
     outputs = dict.fromkeys(("TREES", "WOODLAND", "CANDIDATES"), result)
     places: Any = processing.run("yolso:detect", {"INPUT": str(sheet), **outputs})

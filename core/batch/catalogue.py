@@ -7,6 +7,7 @@ from typing import Any
 
 import shapely
 
+from ..detection.advice import advise_on_model
 from ..detection.detect import Options, searchable_ground
 from ..errors import LimitError, RasterError, YolsoError
 from ..feedback import Feedback
@@ -31,7 +32,9 @@ class Catalogue:
     """Sheets of earlier runs whose files cannot be reached now. Their results stand."""
 
 
-def choose_lattice(sources: Sequence[Source], model: Model, options: Options, crs: str) -> Lattice:
+def choose_lattice(
+    sources: Sequence[Source], model: Model, options: Options, crs: str, feedback: Feedback
+) -> Lattice:
     """That of the first usable sheet, preferring one that says what its CRS is."""
     without_crs: list[Lattice] = []
     errors = []
@@ -42,6 +45,8 @@ def choose_lattice(sources: Sequence[Source], model: Model, options: Options, cr
         except YolsoError as error:
             errors.append(error)
             continue
+        if not without_crs:
+            advise_on_model(scan, lattice, model, feedback)
         if lattice.crs:
             return lattice
         without_crs = without_crs or [lattice]

@@ -100,7 +100,7 @@ def run_files(
     return _run(
         request,
         {"crs": crs, "web map": None},
-        lambda: choose_lattice(sources, model, request.options, crs),
+        lambda: choose_lattice(sources, model, request.options, crs, feedback),
         lambda lattice, stored, _: catalogue_files(
             sources, stored, roots, lattice, model, crs, feedback
         ),

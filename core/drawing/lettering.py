@@ -31,7 +31,9 @@ def name(sheet: Sheet, centre: Floats, degrees: float) -> Any:
         word = pick(rng, ["", " "]).join(word.upper())
     elif chance(rng, 0.12):
         word, height = word[:6], rng.uniform(46, 95)
-    return _write(sheet, _set(rng, word, height * sheet.family.lettering, pick(rng, _FONTS)), centre, degrees)
+    return _write(
+        sheet, _set(rng, word, height * sheet.family.lettering, pick(rng, _FONTS)), centre, degrees
+    )
 
 
 def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None) -> None:

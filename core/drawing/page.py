@@ -15,6 +15,8 @@ from .pen import along, bearing, chance, direction, parts, pick, scatter, wobbly
 from .sheet import Sheet
 from .wear import keep_legible, worn
 
+RURAL_CLUTTER = 0.15
+"""Training pages have far more lettering and marks than real sheets. This share is lifelike."""
 _WOODS = ["deciduous", "coniferous", "mixed"]
 _LAND_USES = {"field": 11, "park": 3, "wood": 6, "rough": 3, "crags": 0.6, "built": 3, "orchard": 1}
 _PLOT_USES = {
@@ -28,9 +30,14 @@ _PLOT_USES = {
 }
 
 
-def draw_sheet(rng: Generator, side: int, family: Family | None = None) -> Sheet:
-    """A square of `side` drawing pixels, with a new family of stamps unless one is given."""
-    sheet = Sheet(rng, side, family)
+def draw_sheet(
+    rng: Generator, side: int, family: Family | None = None, clutter: float = 1
+) -> Sheet:
+    """A square of `side` drawing pixels, with a new family of stamps unless one is given.
+
+    `clutter` scales the number of stray names, marks and ponds.
+    """
+    sheet = Sheet(rng, side, family, clutter)
     layout = lay_out(rng, side)
     uses = [(parcel, _land_use(rng, parcel)) for parcel in layout.parcels]
     uses += [(belt, "wood") for belt in layout.belts]
@@ -68,7 +75,7 @@ def _land_use(rng: Generator, parcel: Any) -> str:
 
 def _notes_along(sheet: Sheet, line: Any) -> None:
     rng = sheet.rng
-    for distance in rng.uniform(0, line.length, rng.poisson(line.length / 700)):
+    for distance in rng.uniform(0, line.length, rng.poisson(sheet.clutter * line.length / 700)):
         spot, ahead = along(line, [distance, distance + 30])
         if chance(rng, 0.6):
             sheet.plate.press(survey_mark(rng), spot + rng.normal(0, 9, 2))
@@ -94,7 +101,9 @@ def _detail(sheet: Sheet, parcel: Any, use: str) -> None:
         draw = pick(rng, [lines.path, lines.path, lines.contour])
         for stretch in parts(track & parcel, "LineString"):
             draw(sheet, stretch)
-    for spot in scatter(rng, parcel, 190 if use == "built" else 420, jitter=0.5):
+    for spot in scatter(
+        rng, parcel, (190 if use == "built" else 420) / sheet.clutter**0.5, jitter=0.5
+    ):
         thing = pick(rng, ["text", "text", "text", "pond", "mark"])
         if thing == "text":
             lettering.stray_text(sheet, spot)

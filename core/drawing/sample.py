@@ -32,9 +32,10 @@ def write_drawn_sheet(
     side: int = 2362,
     corner: tuple[float, float] = (450_000, 451_000),
     family: Family | None = None,
+    clutter: float = 1,
 ) -> DrawnSheet:
     """Write an 8-bit GeoTIFF of `side` pixels, at 4724 px/km, whose top left is at `corner`."""
-    sheet = draw_sheet(np.random.default_rng(seed), side, family)
+    sheet = draw_sheet(np.random.default_rng(seed), side, family, clutter)
     step, crs = 1 / PIXELS_PER_METRE, identified(CRS)
     with gdal_errors(OutputError, f"Cannot write {path}"):
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"]

@@ -11,8 +11,10 @@ from .pen import Plate, chance, turned
 
 
 class Sheet:
-    def __init__(self, rng: Generator, side: int, family: Family | None = None) -> None:
-        self.rng, self.side = rng, side
+    def __init__(
+        self, rng: Generator, side: int, family: Family | None = None, clutter: float = 1
+    ) -> None:
+        self.rng, self.side, self.clutter = rng, side, clutter
         self.plate = Plate(side, side)
         self.family = family or Family(rng)
         self.points: Floats = np.empty((0, 2))

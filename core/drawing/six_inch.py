@@ -43,7 +43,13 @@ def draw_six_inch_sheet(rng: Generator, side: int) -> Sheet:
 
 
 def _round_tree(
-    rng: Generator, height: float, width: float, weight: float, shading: float, trunk: float, side: float
+    rng: Generator,
+    height: float,
+    width: float,
+    weight: float,
+    shading: float,
+    trunk: float,
+    side: float,
 ) -> Bytes:
     plate = Plate(110, 100, zoom=3)
     radius = height * (1 - trunk) / 2 * np.array([width * rng.uniform(0.85, 1.1), 1])
@@ -59,7 +65,9 @@ def _round_tree(
     plate.line([_CENTRE + (0, radius[1] * rng.uniform(0, 0.8)), foot], weight * 1.1)
     if chance(rng, 0.85):
         left, right = rng.uniform(0.4, 1.1, 2) * radius[0] * (1 - side, 1 + side)
-        plate.line([foot - (left, rng.normal(0, 1)), foot + (right, rng.normal(0, 1))], weight * 0.7)
+        plate.line(
+            [foot - (left, rng.normal(0, 1)), foot + (right, rng.normal(0, 1))], weight * 0.7
+        )
     if chance(rng, 0.25):
         bush = foot + (np.sign(-side) * radius[0] * rng.uniform(0.8, 1.3), -6)
         plate.line(arc(bush, rng.uniform(3, 5.5, 2), 2.5, 7.5), weight * 0.7)

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_MB = 256
 MAX_BORDER = 1024
 BUNDLED_MODEL = Path(__file__).resolve().parents[2] / "models" / "os2500.npz"
+SIX_INCH_MODEL = BUNDLED_MODEL.with_name("os6inch.npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +92,14 @@ def save_model(model: Model, path: Path) -> None:
         np.savez_compressed(file, **arrays)
 
 
+def model_file(given: Path | str | None) -> Path:
+    """A model is given by its file or, if it is bundled, by its name. The default is os2500."""
+    bundled = {path.stem: path for path in (BUNDLED_MODEL, SIX_INCH_MODEL)}
+    return bundled.get(str(given)) or Path(given or BUNDLED_MODEL)
+
+
 def load_model(path: Path | str | None = None) -> Model:
-    """Read a model file, or the bundled model if none is named."""
-    path = Path(path or BUNDLED_MODEL)
+    path = model_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked_mb = sum(member.file_size for member in archive.infolist()) >> 20

@@ -25,28 +25,33 @@ class Tones:
         nodata = bands.first.GetNoDataValue()
         self._eight_bit = self._colours(bands.read(Window(0, 0, 1, 1)), 1).dtype == np.uint8
         self._fill = None if self._eight_bit else nodata
+        self._palest = 0.0
         levels = self._survey()
         if self._fill is not None:
             ink, paper = levels or (self._fill, self._fill)
             if abs(self._fill - ink) <= abs(paper - ink) / 4:
                 self._fill = None
                 levels = levels or self._survey()
-        self._ink: float = levels[0] if levels else 0
-        self._paper: float = levels[1] if levels else 255
+        # With no clear ink to go by, black is taken to be 0.
+        ink, paper = levels or (0, 255 if self._eight_bit else self._palest or 1)
+        self._inverted = ink > paper
+        self._stretched = not self._eight_bit or abs(paper - ink) < _USABLE_SPAN
+        # Room is left for parts of the sheet that are darker or paler than the patches seen.
+        self._black, self._white = ink - 0.35 * (paper - ink), paper + 0.15 * (paper - ink)
 
     def lightness(self, raw: Array, channels: int) -> Bytes:
-        inverted = self._ink > self._paper
+        inverted = self._inverted
         values = self._colours(raw, channels)
         missing = None if self._eight_bit else self._missing(raw, values)
         if len(values) > channels:
             # The palest channel sees through a wash of any colour.
             values = (values.min if inverted else values.max)(axis=0, keepdims=True)
-        if self._eight_bit and abs(self._paper - self._ink) >= _USABLE_SPAN:
+        if not self._stretched:
             light = ~values if inverted else values
         else:
             with np.errstate(over="ignore", invalid="ignore"):
-                scaled = np.subtract(values, self._ink, dtype=np.float32)
-                scaled *= np.float32(255 / (self._paper - self._ink))
+                scaled = np.subtract(values, self._black, dtype=np.float32)
+                scaled *= np.float32(255 / (self._white - self._black))
                 light = scaled.clip(0, 255, out=scaled).astype(np.uint8)
         if missing is not None and missing.any():
             light[:, missing] = 255
@@ -102,6 +107,7 @@ class Tones:
             grey = values.mean(axis=0, dtype=np.float64)
             if not self._eight_bit:
                 grey[self._missing(raw, values)] = np.nan
+                self._palest = float(np.fmax.reduce(grey, None, initial=self._palest))
             if levels := _ink_and_paper(grey):
                 found.append(levels)
             if len(found) == _INKED_PATCHES_WANTED:
