@@ -1,4 +1,4 @@
-"""What retraining achieves. The recipes take about a quarter of an hour, so they need --full."""
+"""What retraining achieves. The recipes take about nine CPU minutes, so they need --full."""
 
 import argparse
 import sys
@@ -66,7 +66,7 @@ def mounds(bench: Bench) -> None:
     west, south, east, north = sheet.labels.checked.bounds
     left = shapely.box(west, south, (west + east) / 2, north)
     taught, unseen = sheet.within(left), sheet.within(sheet.labels.checked - left)
-    model = bench.train("mounds", bench.export("mounds", [taught]), 2.5)
+    model = bench.train("mounds", bench.export("mounds", [taught]), 1.25)
     report("mounds_labels_west_east", f"{len(taught.labels.trees)}, {len(unseen.labels.trees)}")
     found = score(model, [unseen])
     anywhere = found.points.any_class.at(found.threshold)
@@ -90,7 +90,7 @@ def stamps(bench: Bench) -> None:
         checked.append(part)
         made += errors
     report("stamps_corrections", made)
-    new = bench.train("stamps", bench.export("stamps", checked), 2)
+    new = bench.train("stamps", bench.export("stamps", checked), 1.5)
     fresh = [drawn_sheet(bench.work, seed, family) for seed in range(200, 208)]
     report("stamps_fresh_trees", sum(len(sheet.labels.trees) for sheet in fresh))
     for name, model in (("before", old), ("after", new)):
@@ -109,7 +109,7 @@ def networks(bench: Bench) -> None:
     """Both networks from scratch on one real tile, scored on the other."""
     dataset, unseen = bench.export("tile", [real_tile(TILES[0])]), real_tile(TILES[1])
     for network in ("compact", "paper"):
-        model = bench.train(network, dataset, 3, network)
+        model = bench.train(network, dataset, 2.5, network)
         report(f"{network}_weights", sum(k.size + b.size for k, b in model.weights))
         found = score(model, [unseen])
         report(f"{network}_ap", found.points.overall.ap)

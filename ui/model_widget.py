@@ -15,7 +15,8 @@ class ModelWrapper(WidgetWrapper):
         if dialogTypes.get(type(dialog).__name__) != DIALOG_MODELER:
             return super().__new__(cls)
         # The model designer keeps its own widget, which can take another step's output.
-        widget: Any = QgsGui.processingGuiRegistry().createModelerParameterWidget(
+        registry: Any = QgsGui.processingGuiRegistry()
+        widget = registry.createModelerParameterWidget(
             dialog.model, dialog.childId, parameter, dialog.context
         )
         widget.setDialog(dialog)

@@ -109,7 +109,8 @@ class ModelCombo(QWidget):
     def _import(self) -> None:
         from qgis import processing
 
-        if path := processing.execAlgorithmDialog("yolso:importcheckpoint").get("OUTPUT"):
+        results = processing.execAlgorithmDialog("yolso:importcheckpoint") or {}
+        if path := results.get("OUTPUT"):
             self.set_path(path)
 
 

@@ -34,7 +34,7 @@ _RECORD = "installed.json"
 
 def megabytes(gpu: bool) -> tuple[int, int]:
     """Roughly what is downloaded, and what it takes on disk."""
-    return (3000, 5800) if gpu else (300, 1000)
+    return (3000, 5000) if gpu else (300, 1000)
 
 
 def installed_python(folder: Path) -> str | None:

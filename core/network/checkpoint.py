@@ -80,7 +80,9 @@ def _model(path: Path, state: Any, points: Sequence[str], regions: Sequence[str]
     for index, following in zip(body, [*body[1:], head], strict=True):
         width, _, kernel, _ = modules[index]["weight"].shape
         # Pooling has no weights. It shows as a fourth number after convolution, norm and ReLU.
-        layers += {3: [Conv(kernel, width)], 4: [Conv(kernel, width), Pool()]}[following - index]
+        if following - index not in (3, 4):
+            raise ValueError(f"layer {index} is not followed by a norm, a ReLU and at most a pool")
+        layers += [Conv(kernel, width), *[Pool()] * (following - index - 3)]
         weights.append(_folded(modules[index], modules[index + 1]))
     weights.append((modules[head]["weight"].transpose(2, 3, 1, 0), modules[head]["bias"]))
     # Their input is 1 - 2 × ink, and no layer pads, so this is exact.

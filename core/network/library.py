@@ -33,7 +33,7 @@ class Card:
 def list_models(folder: Path) -> list[Card]:
     """The bundled model, then the folder's from the newest to the oldest."""
     files = sorted(folder.glob("*.npz"), key=_changed, reverse=True)
-    return [card_of(path) for path in ("", *files)]
+    return [card_of(""), *map(card_of, files)]
 
 
 def card_of(path: Path | str) -> Card:

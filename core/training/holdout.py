@@ -57,9 +57,10 @@ def hold_out(sheets: Sequence[Placed], model: Model) -> list[Any]:
     regions = sum(shapely.area(sheet.woods).sum() for sheet in sheets) / model.symbol_px**2
     if points < FEWEST_POINTS and regions < FEWEST_REGION_SYMBOLS:
         raise DatasetError(too_few(points, regions))
+    spread = min(20, 0.6 * points) if points >= FEWEST_POINTS else 20
     for side in _SIDES:
         squares, amounts = _squares(sheets, model, round(side * model.symbol_px))
-        if (amounts.any(axis=1).sum() >= 20 or side == _SIDES[-1]) and (
+        if (amounts.any(axis=1).sum() >= spread or side == _SIDES[-1]) and (
             chosen := _choose(amounts, len(model.point_classes))
         ):
             held = [squares[index] for index in chosen]

@@ -66,7 +66,7 @@ def train(request: Request, feedback: Feedback = SILENT) -> Outcome:
     return Outcome(
         request.output,
         best.figures,
-        before and before.figures,
+        before.figures if before else None,
         validation.description,
         steps,
         feedback.cancelled(),

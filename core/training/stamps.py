@@ -26,7 +26,8 @@ class Stamps:
         self._symbol_px = symbol_px
         lifted = {kind: _lifted(found, symbol_px) for kind, found in patches.items()}
         self._stamps = {kind: stamps for kind, stamps in lifted.items() if stamps}
-        self._odds = np.minimum([len(stamps) for stamps in self._stamps.values()], _FULL_CLASS)
+        shares = np.minimum([len(stamps) for stamps in self._stamps.values()], _FULL_CLASS)
+        self._odds = shares / max(shares.sum(), 1)
 
     def print_on(
         self, rng: Generator, lightness: Bytes, free: Floats, taken: Floats
@@ -46,7 +47,7 @@ class Stamps:
                     apart = np.linalg.norm(free - places[-1], axis=1) / self._symbol_px
                     place = free[np.where(odds > 0, abs(apart - rng.uniform(0.6, 1)), 9).argmin()]
                 if all(np.hypot(*(place - other)) > 0.5 * self._symbol_px for other in places):
-                    kinds.append(rng.choice(list(self._stamps), p=self._odds / self._odds.sum()))
+                    kinds.append(int(rng.choice(list(self._stamps), p=self._odds)))
                     stamps = self._stamps[kinds[-1]]
                     _press(rng, lightness, stamps[rng.integers(len(stamps))], place)
                     places.append(place)

@@ -42,7 +42,7 @@ def is_coloured(sheet: Sheet, lattice: Lattice) -> bool:
     pixels = np.moveaxis(_patches(sheet, lattice, places), 1, -1).reshape(-1, 3)
     darkness = 1 - pixels / np.percentile(pixels, 95, axis=0).clip(1)
     printed = darkness[darkness.max(axis=1) > 0.2]
-    return np.count_nonzero(np.ptp(printed, axis=1) > 0.15) > _COLOURED_SHARE * len(printed)
+    return bool((np.ptp(printed, axis=1) > 0.15).sum() > _COLOURED_SHARE * len(printed))
 
 
 def _patches(sheet: Sheet, lattice: Lattice, places: Sequence[shapely.Point]) -> Bytes:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -5,13 +6,17 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from training_data import exported, rings
 
 from yolso.cli import main
 from yolso.core.errors import ModelError
+from yolso.core.features import Feature
 from yolso.core.network.checkpoint import import_checkpoint
 from yolso.core.network.model import load_model
 from yolso.core.network.numpy_engine import NumpyEngine
 from yolso.core.network.torch_engine import TorchEngine
+from yolso.core.training.outcome import Request
+from yolso.core.training.retrain import train
 
 WIDTHS = {8: (64, 128, 196, 256), 32: (32, 64, 96, 128, 196, 256)}
 
@@ -59,6 +64,17 @@ def test_both_engines_give_the_cells_of_the_plain_sequential(tmp_path, cell, bor
     assert expected.std(axis=(0, 1)).min() > 0.01
     for engine in (NumpyEngine(model), TorchEngine(model, bfloat16=False)):
         np.testing.assert_allclose(engine.run(ink), expected, atol=2e-4)
+
+
+def test_an_imported_model_can_be_fine_tuned(tmp_path):
+    import_checkpoint(saved(tmp_path, authors_network(32)), str(tmp_path / "m.npz"))
+    sheet = rings(tmp_path / "rings.tif", 24, 6, coloured=False)
+    trees = [Feature(tree.geometry, {"class": "fruit"}) for tree in sheet.labels.trees]
+    dataset = exported(tmp_path / "set", replace(sheet, labels=replace(sheet.labels, trees=trees)))
+    train(Request(str(dataset), str(tmp_path / "new.npz"), str(tmp_path / "m.npz"), steps=1))
+    old, new = (load_model(tmp_path / name) for name in ("m.npz", "new.npz"))
+    assert (new.point_classes, new.region_classes) == (old.point_classes, old.region_classes)
+    assert 0 < np.abs(new.weights[1][0] - old.weights[1][0]).max() < 0.01
 
 
 def test_nothing_but_weights_is_loaded(tmp_path):

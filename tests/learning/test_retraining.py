@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import shapely
@@ -19,6 +20,7 @@ from yolso.core.training.holdout import place
 from yolso.core.training.labelled import LabelledPages
 from yolso.core.training.outcome import Request
 from yolso.core.training.retrain import train
+from yolso.core.training.stamps import Stamps
 from yolso.core.training.start import plan_start
 from yolso.core.training.trainer import Trainer
 from yolso.core.training.validation import choose_threshold
@@ -75,6 +77,25 @@ def test_unlabelled_woods_are_not_taught_as_open_ground(drawn, model):
 
     assert wooded(woodland=[]) == 0
     assert wooded(woodland=[], unlabelled=("woodland",)) > 0.05
+
+
+def test_a_symbol_is_reprinted_without_the_line_under_it():
+    rng, patches = np.random.default_rng(0), []
+    for angle in np.arange(10) * np.pi / 10:
+        patch = cv2.circle(np.full((44, 44), 255, np.uint8), (22, 22), 7, 0, 3)
+        step = (40 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+        patches.append(cv2.line(patch, (22 - step).tolist(), (22 + step).tolist(), 0)[None])
+    paper, spot, nowhere = (
+        np.full((1, 80, 80), 255, np.uint8),
+        np.array([[40.5, 40.5]]),
+        np.empty((0, 2)),
+    )
+    places, kinds = Stamps({2: patches}, 24).print_on(rng, paper, spot, nowhere)
+    assert (places.tolist(), kinds.tolist()) == (spot.tolist(), [2])
+    inked = np.argwhere(paper[0] < 128) + 0.5 - spot
+    assert len(inked) > 100
+    assert np.abs(inked.mean(axis=0)).max() < 1
+    assert np.hypot(*inked.T).max() < 13
 
 
 def test_regions_alone_train(tmp_path, drawn):

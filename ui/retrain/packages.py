@@ -44,7 +44,7 @@ class PackagesDialog(QDialog):
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar()
         self.install = button("", "", self._install)
-        self.cancel = button("", "Cancel", lambda: self.job and self.job.cancel())
+        self.cancel = button("", "Cancel", self._cancel)
         self.remove = button("", "Remove", self._remove)
         self.name = button("", "", self._choose_python)
 
@@ -113,6 +113,10 @@ class PackagesDialog(QDialog):
             return words
 
         self._start("Installing the YOLSO learning packages", work)
+
+    def _cancel(self) -> None:
+        if self.job is not None:
+            self.job.cancel()
 
     def _remove(self) -> None:
         def work(_: Feedback) -> str:
