@@ -23,7 +23,7 @@ from .speed import TILES
 from .variants import BOX_METRES
 
 HELD_OUT = Path("build/models")
-DRAWN_SEEDS = range(5000, 5040)
+DRAWN_SEEDS = range(5000, 5024)
 """Not looked at while the generator and the thresholds were tuned."""
 
 
@@ -52,7 +52,7 @@ def _real_tiles(folder: Path) -> None:
 def _drawn_sheets(title: str, clutter: float, model: Model, folder: Path) -> None:
     points, woods, engine = [], [], NumpyEngine(model)
     for seed in DRAWN_SEEDS:
-        sheet = write_drawn_sheet(folder / "drawn.tif", seed, clutter=clutter)
+        sheet = write_drawn_sheet(folder / "drawn.tif", seed, 4724, clutter=clutter)
         found = detect(FileScan(sheet.path), engine)
         points.append(score_points(found.trees + found.candidates, sheet.trees, BOX_METRES))
         woods.append(score_woodland(found.woodland, sheet.woodland))

@@ -13,8 +13,8 @@ from osgeo import gdal
 from .common import report
 from .speed import TILES, baseline_seconds, lay_tiles
 
-_SMALL = 600
-"""The side of a small sheet in pixels, which is 100 m."""
+_SMALL = 240
+"""The side of a small sheet in pixels, which is 40 m."""
 
 
 def _run(folder: Path, out: Path, engine: str) -> tuple[float, float]:
@@ -28,20 +28,18 @@ def _run(folder: Path, out: Path, engine: str) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def _lay_small_sheets(folder: Path, columns: int, rows: int) -> None:
-    """A real tile in a hundred pieces, repeated, so that woods cross many edges."""
+def _lay_small_sheets(folder: Path, count: int) -> None:
+    """Rows of four sheets cut from a real wood and its hedge, so that every wood needs joining."""
     folder.mkdir()
-    pieces = [folder.parent / f"piece{index}.tif" for index in range(100)]
+    pieces = [folder.parent / f"piece{index}.tif" for index in range(4)]
     for index, piece in enumerate(pieces):
-        window = [index % 10 * _SMALL, index // 10 * _SMALL, _SMALL, _SMALL]
+        window = [900 + index * _SMALL, 880, _SMALL, _SMALL]
         options = ["PROFILE=BASELINE", "NBITS=1", "COMPRESS=LZW"]
         gdal.Translate(str(piece), str(TILES[1]), srcWin=window, creationOptions=options)
-    for index in range(columns * rows):
-        row, column = divmod(index, columns)
-        path = Path(
-            shutil.copy(pieces[row % 10 * 10 + column % 10], folder / f"{row}_{column}.tif")
-        )
-        corner = 400_000 + 100 * column + 1 / 12, 400_000 - 100 * row - 1 / 12
+    for index in range(count):
+        row, column = divmod(index // 4, 50)
+        path = Path(shutil.copy(pieces[index % 4], folder / f"{index}.tif"))
+        corner = 400_000 + 500 * column + index % 4 * _SMALL / 6, 400_000 - 300 * row
         path.with_suffix(".tfw").write_text("\n".join(map(str, (1 / 6, 0, 0, -1 / 6, *corner))))
 
 
@@ -55,9 +53,9 @@ def _tiles(folder: Path) -> None:
 
 
 def _growth(folder: Path) -> None:
-    for columns, rows in ((70, 20), (140, 100)):
-        sheets, out, count = folder / f"small{rows}", folder / f"small{rows}.gpkg", columns * rows
-        _lay_small_sheets(sheets, columns, rows)
+    for count in (1400, 14_000):
+        sheets, out = folder / f"small{count}", folder / f"small{count}.gpkg"
+        _lay_small_sheets(sheets, count)
         seconds, megabytes = _run(sheets, out, "numpy")
         figures = f"{1000 * seconds / count:.1f} ms a sheet, {megabytes:.0f} MB"
         report(

@@ -21,6 +21,8 @@ from numpy.random import Generator
 from ..benchmarks.common import SHARED
 from ..core.drawing.pen import chance, pick
 from ..core.drawing.six_inch import draw_six_inch_sheet
+from ..core.drawing.town import draw_town
+from ..core.drawing.washes import washed
 from ..core.network.layers import COMPACT
 from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL, Model, load_model, save_model
 from ..core.training.drawn import PAGE_SIDE, drawn_page, page_from
@@ -30,6 +32,7 @@ from .real_tiles import RealTile
 
 TILES = "se6740", "se6741"
 DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_200, 4e-4, 0.3
+TOWN_SHARE, WASHED_SHARE = 0.15, 0.25
 SIX_INCH_STEPS, SIX_INCH_RATE = 1_500, 1e-3
 UNTRAINED = Model(
     name="Ordnance Survey 1:2500",
@@ -41,6 +44,16 @@ UNTRAINED = Model(
     metres_per_px=1000 / 2362,
 )
 _CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-labelled."
+
+
+def later_page(model: Model, rng: Generator) -> Page:
+    """More of what the first stage still takes for trees."""
+    if chance(rng, TOWN_SHARE):
+        return page_from(draw_town(rng, PAGE_SIDE), model)
+    page = drawn_page(model, rng)
+    return (
+        replace(page, lightness=washed(rng, page.lightness)) if chance(rng, WASHED_SHARE) else page
+    )
 
 
 def six_inch_page(model: Model, rng: Generator) -> Page:
@@ -115,10 +128,13 @@ def main() -> None:
         print(f"The real tiles are not in {SHARED}, so {BUNDLED_MODEL.name} is unchanged.")
         return
     settings = Settings(given.seed + 1, MIXED_RATE)
-    save_model(stage(drawn, TILES, MIXED_STEPS, settings, given.work / "both.npz"), BUNDLED_MODEL)
+    save_model(
+        stage(drawn, TILES, MIXED_STEPS, settings, given.work / "both.npz", later_page),
+        BUNDLED_MODEL,
+    )
     for tile in TILES:
         others = [name for name in TILES if name != tile]
-        stage(drawn, others, MIXED_STEPS, settings, given.work / f"without_{tile}.npz")
+        stage(drawn, others, MIXED_STEPS, settings, given.work / f"without_{tile}.npz", later_page)
 
 
 if __name__ == "__main__":

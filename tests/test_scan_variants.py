@@ -9,11 +9,7 @@ from yolso.benchmarks.scan_variants import VARIANTS, Original, Variant
 from yolso.benchmarks.six_inch import check
 from yolso.benchmarks.variants import real_trees, run, tree_f1
 from yolso.core.detection.detect import Options, detect
-from yolso.core.drawing.buildings import settlement
-from yolso.core.drawing.lettering import stray_text
-from yolso.core.drawing.pen import scatter
-from yolso.core.drawing.sheet import Sheet
-from yolso.core.drawing.wear import worn
+from yolso.core.drawing.town import draw_town
 from yolso.core.errors import ScaleError
 from yolso.core.feedback import Feedback
 from yolso.core.network.model import load_model
@@ -126,9 +122,6 @@ def test_the_six_inch_model_passes_its_check(shared):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_bare_lettering_and_town_blocks_give_no_trees(seed, drawn, engine, tmp_path):
-    sheet = Sheet(np.random.default_rng(seed), 1400)
-    settlement(sheet, shapely.box(0, 0, 1400, 700))
-    for spot in scatter(sheet.rng, shapely.box(0, 850, 1400, 1400), 170):
-        stray_text(sheet, spot)
-    found = run(Original(drawn.path, tmp_path).tiff(~worn(sheet.rng, sheet.plate.ink)), engine)
+    town = draw_town(np.random.default_rng(seed), 1400)
+    found = run(Original(drawn.path, tmp_path).tiff(~town.plate.ink), engine)
     assert (found.trees, found.woodland) == ([], [])

@@ -17,9 +17,10 @@ from .outlines import polygons, smoothed
 # Areas are in symbol boxes, each about 0.01 ha for the bundled model.
 SMALLEST_WOOD = 5
 SMALLEST_CLEARING = 30
-SMALLEST_STAND = 15
-"""Part of a wood keeps a class of its own only if it is this large, and this sure of it:"""
-SURE_STAND = 0.85
+STAND = 8, 0.7
+"""Part of a wood keeps a class of its own only if it is this large, and this sure of it."""
+PURE_STAND = 20, 0.88
+"""The same beside a mixed wood, in which a few trees of one kind often stand together."""
 LEAST_CONFIDENCE = 0.7
 MIXED_FROM = 0.3
 
@@ -76,7 +77,13 @@ def _finished(
 def _stands(group: Sequence[Fragment], model: Model) -> list[Fragment]:
     """The parts of a wood that keep their own class, smallest first. Most woods have none."""
     patches = _by_class(group)
-    kinds = {i: patch.kind for i, patch in enumerate(patches) if _is_sure(patch, model)}
+    kinds = {i: patch.kind for i, patch in enumerate(patches) if _is_sure(patch, model, *STAND)}
+    if (mixture := _mixture(model)) and mixture[0] in kinds.values():
+        kinds = {
+            i: kind
+            for i, kind in kinds.items()
+            if kind not in mixture[1:] or _is_sure(patches[i], model, *PURE_STAND)
+        }
     if len(set(kinds.values())) < 2:
         return []
     outlines = [patch.outline for patch in patches]
@@ -90,9 +97,14 @@ def _stands(group: Sequence[Fragment], model: Model) -> list[Fragment]:
     return _by_class([replace(patches[index], kind=kind) for index, kind in kinds.items()])
 
 
-def _is_sure(patch: Fragment, model: Model) -> bool:
-    large = patch.outline.area >= SMALLEST_STAND * model.symbol_px**2
-    return large and patch.votes[patch.kind] >= SURE_STAND * patch.votes.sum()
+def _mixture(model: Model) -> tuple[int, ...]:
+    known = len(model.mixture) == 3 and set(model.mixture) <= set(model.region_classes)
+    return tuple(map(model.region_classes.index, model.mixture)) if known else ()
+
+
+def _is_sure(patch: Fragment, model: Model, boxes: float, share: float) -> bool:
+    large = patch.outline.area >= boxes * model.symbol_px**2
+    return large and patch.votes[patch.kind] >= share * patch.votes.sum()
 
 
 def _shared_out(outline: Any, stands: Sequence[Fragment], model: Model) -> list[Any]:
@@ -141,8 +153,8 @@ def _merged(fragments: Sequence[Fragment], kind: int | None = None) -> Fragment:
 def _class_of(stand: Fragment, model: Model) -> int:
     """A few firs among broadleaves make the whole of a wood mixed."""
     votes = stand.votes.copy()
-    if len(model.mixture) == 3 and set(model.mixture) <= set(model.region_classes):
-        mixed, first, second = map(model.region_classes.index, model.mixture)
+    if mixture := _mixture(model):
+        mixed, first, second = mixture
         evidence = votes[mixed] + 2 * min(votes[first], votes[second])
         if evidence >= MIXED_FROM * votes.sum():
             votes[mixed] = votes[[mixed, first, second]].sum()

@@ -1,0 +1,23 @@
+"""A sheet of buildings and lettering alone, on which anything found is a mistake."""
+
+import shapely
+from numpy.random import Generator
+
+from . import buildings, lettering, lines
+from .parcels import lay_out
+from .pen import chance, scatter
+from .sheet import Sheet
+from .wear import worn
+
+
+def draw_town(rng: Generator, side: int) -> Sheet:
+    sheet, layout = Sheet(rng, side), lay_out(rng, side)
+    for line in layout.fences:
+        lines.fence(sheet, line)
+    for parcel in layout.parcels:
+        if chance(rng, 0.6):
+            buildings.settlement(sheet, parcel)
+    for spot in scatter(rng, shapely.box(0, 0, side, side), rng.uniform(130, 240), 0.4):
+        (lettering.caption if chance(rng, 0.55) else lettering.stray_text)(sheet, spot)
+    sheet.plate.ink = worn(rng, sheet.plate.ink)
+    return sheet
