@@ -33,8 +33,8 @@ from .search_trials import Corpus, Trial, labelled_map, manuscript
 SOVIET = "other/soviet50k_rakovski.tif"
 MOUND_METRES, TREE_METRES = 100, 48 / 4.724
 DECISIONS = 30
-# The search was tuned on the choices of examples from 100 up, and on manuscript pages 0 to 5.
-CHOICES, PAGES = range(5), range(10, 16)
+# The search was tuned on the choices of examples 0 to 4 and 100 up, and on pages 0 to 5.
+CHOICES, PAGES = range(5, 10), range(10, 16)
 
 
 def main() -> None:

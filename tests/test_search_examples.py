@@ -41,6 +41,7 @@ def test_a_click_is_measured_a_box_is_believed_and_a_given_size_wins(sheet):
 
 def test_one_wild_measurement_gives_way_to_the_others():
     assert agreed([20, 90, 22, 60, 60, 60], [*"aaabbb"]) == [22, 22, 22, 60, 60, 60]
+    assert agreed([14, 14, 14, 18, 90], [*"aaabc"]) == [14, 14, 14, 18, 14]
 
 
 def test_rejected_points_are_not_examples(sheet):

@@ -45,6 +45,7 @@ def agreed(sizes: Sequence[float], classes: Sequence[str], alike: bool = True) -
         own = measured[names == name]
         usual = np.percentile(own if len(own) >= _TRUSTED else measured, 50, method="lower")
         wanted = np.percentile(own, 50, method="lower") if alike else own
+        wanted = np.where(np.abs(np.log2(wanted / usual)) > 1, usual, wanted)
         result[names == name] = np.clip(wanted, usual / _LEEWAY, usual * _LEEWAY)
     return list(map(float, result))
 
