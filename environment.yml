@@ -15,6 +15,7 @@ dependencies:
   - imagehash=4.*
   - distributed=2026.8
   - pycocotools=2.*
+  - psutil=7.*
   - pip
   - pip:
       - bandit==1.9.4

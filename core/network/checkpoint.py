@@ -13,7 +13,7 @@ from ..arrays import Array, Floats
 from ..errors import ModelError
 from ..feedback import SILENT, Feedback
 from .layers import Conv, Layer, Pool
-from .model import MAX_UNPACKED_MB, Model, _checked, save_model
+from .model import MAX_UNPACKED_MB, Model, checked_model, save_model
 
 PIXELS_PER_KM, SYMBOL_PX = 4724, 48
 _KEY = re.compile(r"(?:module\.)?FullyConvNet\.(\d+)\.(\w+)")
@@ -33,7 +33,7 @@ def import_checkpoint(
     points = _class_names(Path(point_classes or path.with_name("pointclasses.txt")))
     regions = _class_names(Path(region_classes or path.with_name("regionclasses.txt")))
     try:
-        model = _checked(_model(path, state, points, regions))
+        model = checked_model(_model(path, state, points, regions))
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} does not hold the authors' network: {error}.") from error
     save_model(model, Path(output))

@@ -108,7 +108,7 @@ def load_model(path: Path | str | None = None) -> Model:
                 f"The model {path} unpacks to {unpacked_mb} MB; the limit is {MAX_UNPACKED_MB} MB."
             )
         with np.load(path, allow_pickle=False) as arrays:
-            return _checked(_parse(arrays, path))
+            return checked_model(_parse(arrays, path))
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror or error}.") from error
     except (
@@ -134,7 +134,7 @@ def _parse(arrays: Any, path: Path) -> Model:
     return Model(**header, weights=weights)
 
 
-def _checked(model: Model) -> Model:
+def checked_model(model: Model) -> Model:
     shapes = model.kernel_shapes()
     if [(k.shape, b.shape) for k, b in model.weights] != [(s, s[3:]) for s in shapes]:
         raise ValueError("its arrays do not fit its layers")
