@@ -37,9 +37,12 @@ def engine(model):
 @pytest.fixture(scope="session")
 def drawn(tmp_path_factory):
     """A drawn sheet of 500 m with its labels. Copy the file before changing it."""
+    from yolso.core.drawing.page import RURAL_CLUTTER
     from yolso.core.drawing.sample import write_drawn_sheet
 
-    return write_drawn_sheet(tmp_path_factory.mktemp("drawn") / "drawn.tif", seed=7)
+    return write_drawn_sheet(
+        tmp_path_factory.mktemp("drawn") / "drawn.tif", seed=9, clutter=RURAL_CLUTTER
+    )
 
 
 @pytest.fixture(scope="session")

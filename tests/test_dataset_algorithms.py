@@ -8,7 +8,6 @@ from osgeo import gdal
 from qgis.core import (
     QgsFeature,
     QgsProcessingException,
-    QgsProcessingFeedback,
     QgsProject,
     QgsRasterLayer,
     QgsVectorLayer,
@@ -98,10 +97,9 @@ def test_a_sheet_is_replaced_while_its_files_are_loaded_and_are_the_input(tmp_pa
 
     trees.startEditing()
     trees.deleteFeature(0)
-    given, log = {"INPUT": picture, "TREES": trees, "OUTPUT": str(folder)}, QgsProcessingFeedback()
-    with pytest.raises(QgsProcessingException):
-        processing.run("yolso:exportlabels", given, feedback=log)
-    assert "unsaved edits" in log.textLog()
+    given = {"INPUT": picture, "TREES": trees, "OUTPUT": str(folder)}
+    with pytest.raises(QgsProcessingException, match="unsaved edits"):
+        processing.run("yolso:exportlabels", given)
     trees.rollBack()
 
 

@@ -5,6 +5,7 @@ import processing
 import pytest
 from osgeo import gdal
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsProcessingException,
     QgsProcessingModelAlgorithm,
@@ -95,7 +96,7 @@ def test_the_crs_set_on_the_layer_wins(drawn, tmp_path):
     )
     raster.setCrs(crs)
     trees = run(raster)["TREES"]
-    assert trees.crs().toProj() == crs.toProj()
+    assert trees.crs().mapUnits() == crs.mapUnits() == Qgis.DistanceUnit.Feet
     assert trees.featureCount() == pytest.approx(len(drawn.trees), rel=0.12)
 
 

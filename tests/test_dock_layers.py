@@ -327,7 +327,7 @@ def test_a_web_map_shows_unread_ground_until_it_is_read(user, server, monkeypatc
     user.look_at(middle, 450)
     user.detect(in_view=True)
     assert not rows(user, "unread") and user.dock.detect_step.unread.isHidden()
-    assert len(rows(user, "trees")) >= count
+    assert len(rows(user, "trees")) == pytest.approx(count, rel=0.3)  # Replaced, not doubled.
     user.page.checking.view.trigger()
     user.export()
     assert "Added" in user.dock.export_step.outcome.text()

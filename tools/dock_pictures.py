@@ -13,15 +13,16 @@ from qgis.PyQt.QtWidgets import QDockWidget, QToolBar
 from yolso.tools.in_qgis import ROOT, User, run_in_qgis
 
 IMAGES = ROOT / "docs" / "images"
-SEED = 7
+SEED = 9
 
 
 def main() -> None:
     # Imported here: this file also runs inside QGIS, which OpenCV must stay out of.
+    from yolso.core.drawing.page import RURAL_CLUTTER
     from yolso.core.drawing.sample import write_drawn_sheet
 
     with tempfile.TemporaryDirectory() as folder:
-        write_drawn_sheet(Path(folder, "drawn.tif"), SEED)
+        write_drawn_sheet(Path(folder, "drawn.tif"), SEED, clutter=RURAL_CLUTTER)
         done = run_in_qgis(Path(__file__), "take_pictures", Path(folder))
     if done.returncode:
         sys.exit(done.stderr)

@@ -1,4 +1,4 @@
-"""The bundled model and a folder of the user's own, each with a card that describes it."""
+"""The bundled models and a folder of the user's own, each with a card that describes it."""
 
 import html
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ModelError
-from .model import BUNDLED_MODEL, Model, load_model, save_model
+from .model import BUNDLED_MODEL, SIX_INCH_MODEL, Model, load_model, model_file, save_model
 
 _LONGEST_FACT = 400
 
@@ -17,7 +17,7 @@ _LONGEST_FACT = 400
 @dataclass(frozen=True)
 class Card:
     path: str
-    """Empty for the bundled model."""
+    """For a bundled model its name, or nothing for the default."""
     title: str
     facts: tuple[tuple[str, str], ...]
     usable: bool = True
@@ -31,14 +31,14 @@ class Card:
 
 
 def list_models(folder: Path) -> list[Card]:
-    """The bundled model, then the folder's from the newest to the oldest."""
+    """The bundled models, then the folder's from the newest to the oldest."""
     files = sorted(folder.glob("*.npz"), key=_changed, reverse=True)
-    return [card_of(""), *map(card_of, files)]
+    return [card_of(""), card_of(SIX_INCH_MODEL.stem), *map(card_of, files)]
 
 
 def card_of(path: Path | str) -> Card:
     """A file that is no model gets a card too, which says what is wrong with it."""
-    return _read_card(str(path), _changed(Path(path or BUNDLED_MODEL)))
+    return _read_card(str(path), _changed(model_file(path)))
 
 
 def unused_path(folder: Path, name: str) -> Path:
@@ -79,7 +79,7 @@ def _read_card(path: str, _version: int) -> Card:
         model = load_model(path)
     except ModelError as error:
         return Card(path, Path(path).name, (("Unusable", str(error)),), usable=False)
-    if not path:
+    if model_file(path).parent == BUNDLED_MODEL.parent:
         return Card(path, f"{model.name} (bundled)", model_facts(model))
     return Card(path, Path(path).stem, (*model_facts(model), ("File", path)))
 

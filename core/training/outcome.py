@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import LimitError, OutputError
 from ..files import check_writable
-from ..network.model import BUNDLED_MODEL
+from ..network.model import BUNDLED_MODEL, SIX_INCH_MODEL, model_file
 
 NETWORKS = {
     "model": "The chosen model",
@@ -51,7 +51,7 @@ class Request:
         if not 0 < self.minutes <= MAX_MINUTES:
             raise LimitError(f"The minutes must be above 0 and at most {MAX_MINUTES:,}.")
         output = Path(self.output)
-        if output.resolve() in (Path(self.model or BUNDLED_MODEL).resolve(), BUNDLED_MODEL):
+        if output.resolve() in (model_file(self.model).resolve(), BUNDLED_MODEL, SIX_INCH_MODEL):
             raise OutputError(
                 f"The new model may turn out worse, so it cannot replace {output}. "
                 "Choose another file."
