@@ -44,7 +44,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if full:
-            _stages("manuscript", manuscript(folder, PAGES), CHOICES, (0, 1, 5))
+            _stages("manuscript", manuscript(folder, PAGES), CHOICES[:3], (0, 1, 5))
         if not (SHARED / "data").is_dir():
             report("real maps", f"skipped: they are not at {SHARED}")
             return
