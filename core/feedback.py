@@ -28,4 +28,20 @@ class Feedback:
             raise CancelledError
 
 
+class Stage(Feedback):
+    """One part of a job, whose progress runs from `start` to `end` of the whole."""
+
+    def __init__(self, whole: Feedback, start: float, end: float, text: str = "") -> None:
+        self._whole, self._start, self._end, self._text = whole, start, end, text
+
+    def progress(self, fraction: float, text: str = "") -> None:
+        self._whole.progress(self._start + fraction * (self._end - self._start), text or self._text)
+
+    def warn(self, message: str) -> None:
+        self._whole.warn(message)
+
+    def cancelled(self) -> bool:
+        return self._whole.cancelled()
+
+
 SILENT = Feedback()

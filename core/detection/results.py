@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import shapely
 
-from ..features import CANDIDATE, DETECTED, Feature
+from ..features import CANDIDATE, CANDIDATE_STATUSES, DETECTED, TREE_STATUSES, Feature
 from ..network.model import Model
 from ..raster.lattice import Lattice
 from .points import Points
@@ -32,7 +32,7 @@ def point_features(
 
 def trees_and_candidates(points: Sequence[Feature]) -> tuple[list[Feature], list[Feature]]:
     trees, candidates = (
-        [p for p in points if p.fields["status"] == s] for s in (DETECTED, CANDIDATE)
+        [p for p in points if p.fields["status"] in s] for s in (TREE_STATUSES, CANDIDATE_STATUSES)
     )
     return trees, candidates
 

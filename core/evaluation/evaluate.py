@@ -8,7 +8,7 @@ from ..dataset.labels import DatasetError, SheetLabels, area_of, shapes, with_sh
 from ..dataset.sheets import Sheet
 from ..detection.detect import Options, detect
 from ..features import Feature
-from ..feedback import SILENT, Feedback
+from ..feedback import SILENT, Feedback, Stage
 from ..network.engine import Engine
 from ..network.model import Model
 from ..raster.lattice import Lattice, lattice_for
@@ -98,20 +98,22 @@ def evaluate(
     by_cell &= bool(model.region_classes) and any(sheet.labels.woodland for sheet in sheets)
     results = []
     for index, (sheet, lattice) in enumerate(jobs):
-        step = _Step(feedback, index / len(jobs), 1 / len(jobs), sheet.name)
+        step = Stage(feedback, index / len(jobs), (index + 1) / len(jobs), f"Scoring {sheet.name}")
         sheet = replace(sheet, symbol_size=symbol_size or sheet.symbol_size)
         results.append(_score_sheet(engine, sheet, lattice, by_cell, step))
     return Evaluation(model, model.threshold if threshold is None else threshold, results)
 
 
 def _score_sheet(
-    engine: Engine, sheet: Sheet, lattice: Lattice, by_cell: bool, step: "_Step"
+    engine: Engine, sheet: Sheet, lattice: Lattice, by_cell: bool, step: Feedback
 ) -> SheetResult:
     model, scan, given = engine.model, sheet.scan(), sheet.labels
     checked = scan.footprint() if given.checked is None else given.checked
     by_cell &= "woodland" not in given.unlabelled
-    step.share /= 1 + by_cell
-    found = detect(scan, engine, Options(symbol_size=sheet.symbol_size, area=checked), step)
+    detected = 0.5 if by_cell else 1
+    found = detect(
+        scan, engine, Options(symbol_size=sheet.symbol_size, area=checked), Stage(step, 0, detected)
+    )
 
     def placed(features: Sequence[Feature], kind: str) -> list[Feature]:
         scored = [] if kind in given.unlabelled else features
@@ -121,7 +123,6 @@ def _score_sheet(
     trees, woodland = placed(given.trees, "trees"), placed(given.woodland, "woodland")
     found_points = placed(found.trees + found.candidates, "trees")
     found_woodland = placed(found.woodland, "woodland")
-    step.start += step.share
     mosaic = Mosaic([scan], lattice, model.channels)
     return SheetResult(
         sheet,
@@ -131,24 +132,5 @@ def _score_sheet(
         found_woodland,
         score_points(found_points, trees, model.symbol_px),
         score_woodland(found_woodland, woodland),
-        score_cells(mosaic, engine, woodland, ground, step) if by_cell else {},
+        score_cells(mosaic, engine, woodland, ground, Stage(step, detected, 1)) if by_cell else {},
     )
-
-
-@dataclass
-class _Step(Feedback):
-    """A share of a longer job's progress."""
-
-    whole: Feedback
-    start: float
-    share: float
-    name: str
-
-    def progress(self, fraction: float, text: str = "") -> None:
-        self.whole.progress(self.start + fraction * self.share, f"Scoring {self.name}")
-
-    def warn(self, message: str) -> None:
-        self.whole.warn(message)
-
-    def cancelled(self) -> bool:
-        return self.whole.cancelled()

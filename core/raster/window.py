@@ -35,7 +35,7 @@ class Window:
         return self.left, self.top, self.right, self.bottom
 
     def __bool__(self) -> bool:
-        return self.width > 0 and self.height > 0
+        return bool(self.width and self.height)
 
     def __and__(self, other: Window) -> Window:
         left, top = max(self.left, other.left), max(self.top, other.top)

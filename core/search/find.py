@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..errors import LimitError, RasterError, ScaleError
-from ..feedback import SILENT, Feedback
+from ..feedback import SILENT, Feedback, Stage
 from .autoencoder import AutoEncoder, LatentClassifier
 from .crops import gradients, patterns
 from .duplicates import duplicate_examples, duplicate_pages
@@ -109,19 +109,3 @@ def _best(parts: Sequence[Hits], near_misses: int, one_ground: bool) -> Hits:
     if (symbols := int((hits.logit[kept] > 0).sum())) > MAX_SYMBOLS:
         raise LimitError(f"More than {MAX_SYMBOLS:,} symbols were found. Search fewer pages.")
     return hits[kept[: symbols + near_misses]]
-
-
-class Stage(Feedback):
-    """One part of a job, whose progress runs from `start` to `end` of the whole."""
-
-    def __init__(self, whole: Feedback, start: float, end: float) -> None:
-        self._whole, self._start, self._end = whole, start, end
-
-    def progress(self, fraction: float, text: str = "") -> None:
-        self._whole.progress(self._start + fraction * (self._end - self._start), text)
-
-    def warn(self, message: str) -> None:
-        self._whole.warn(message)
-
-    def cancelled(self) -> bool:
-        return self._whole.cancelled()

@@ -13,21 +13,14 @@ from ...core.errors import RasterError, ScaleError, YolsoError
 from ...core.features import (
     ACCEPTED,
     ADDED,
-    CANDIDATE_STATUSES,
     CORRECTED_STATUSES,
-    POINT_FIELDS,
-    TREE_STATUSES,
     Feature,
-    Table,
 )
 from ...core.raster.lattice import SMALLEST_SYMBOL_PX, lattice_for
 from ...core.search.found import Found
 from ...core.search.session import Place, Session
 from ..project import project
 from ..review.items import Item
-from ..review.making import write_result
-from ..review.results import CANDIDATES, TREES
-from ..review.storage import fresh_file
 from .filing import Filing
 from .shelf import Shelf
 
@@ -106,7 +99,7 @@ class Reviewing(QObject):
         self._items[page] = list(map(_item, session.places(page)))
         self._offer_size(raster, session.usual_size(page))
         classes = [*session.found.class_names, *(point.fields["class"] for point in earlier)]
-        self._show(raster, points, list(dict.fromkeys(classes)))
+        dock.review_points(f"{classes[0]} on {raster.name()}", points, list(dict.fromkeys(classes)))
         if dock.desk.review and dock.desk.review is not before:
             self._runs[dock.desk.review.result.run] = page
             self._sought[dock.desk.review.result.run] = self._library, names
@@ -120,21 +113,6 @@ class Reviewing(QObject):
             return []
         statuses = CORRECTED_STATUSES if names <= sought else (ACCEPTED, ADDED)
         return list(map(_feature, self._dock.items(*statuses)))
-
-    def _show(self, raster: QgsRasterLayer, points: list[Feature], classes: list[str]) -> None:
-        """Some of the points are decided already, and go to their layers as they are."""
-        title, dock = f"{classes[0]} on {raster.name()}", self._dock
-        rows = [
-            Feature(p.geometry, {name: p.fields[name] for name in POINT_FIELDS}) for p in points
-        ]
-        tables = [
-            Table(role, "Point", POINT_FIELDS, [r for r in rows if r.fields["status"] in statuses])
-            for role, statuses in ((TREES, TREE_STATUSES), (CANDIDATES, CANDIDATE_STATUSES))
-        ]
-        path, crs = fresh_file(title), crs_text(raster.crs())
-        dock.desk.open_record(write_result(path, title, tables, crs, {TREES: classes}), raster)
-        dock.review_step.show_likeliest_first()
-        dock.show_page(dock.review_step)
 
     def _offer_size(self, raster: QgsRasterLayer, size: float | None) -> None:
         """Thumbnails and export need a size. One that detection could use is left alone."""
