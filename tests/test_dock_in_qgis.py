@@ -6,14 +6,11 @@ import signal
 from pathlib import Path
 
 import pytest
-from qgis.core import Qgis
 
-from yolso.tools.in_qgis import run_in_qgis
+from yolso.tools.in_qgis import CANNOT_START, run_in_qgis
 
 STORIES = Path(__file__).with_name("dock_stories.py")
-pytestmark = pytest.mark.skipif(
-    Qgis.versionInt() < 34400, reason="the QGIS 3.40 application does not start without a screen"
-)
+pytestmark = pytest.mark.skipif(bool(CANNOT_START), reason=CANNOT_START)
 
 
 @pytest.fixture

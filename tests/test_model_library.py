@@ -47,7 +47,7 @@ def test_the_combo_lists_new_models_and_reports_a_choice(qtbot, library, model, 
     path = add_to_library(library, model)
     combo.combo.opening.emit()
     with qtbot.waitSignal(combo.changed) as signal:
-        combo.combo.setCurrentIndex(1)
+        combo.combo.setCurrentIndex(2)
     assert signal.args == [str(path)] == [combo.path()]
 
     save_model(model, tmp_path / "elsewhere.npz")
@@ -66,7 +66,7 @@ def test_an_algorithms_dialog_offers_the_library(provider, qtbot, library, model
     )
     wrapper = dialog.mainWidget().wrappers["MODEL"]
     assert wrapper.parameterValue() is None
-    dialog.findChild(models.ModelCombo).combo.setCurrentIndex(1)
+    dialog.findChild(models.ModelCombo).combo.setCurrentIndex(2)
     assert wrapper.parameterValue() == str(path)
     dialog.close()
 

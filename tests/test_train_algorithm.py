@@ -14,7 +14,7 @@ from yolso.core.feedback import Feedback
 from yolso.core.learning.child import ChildError
 from yolso.core.network.model import load_model
 from yolso.core.training.outcome import Request
-from yolso.tools.in_qgis import run_in_qgis
+from yolso.tools.in_qgis import CANNOT_START, run_in_qgis
 from yolso.ui import models
 from yolso.ui.learning import train_model
 
@@ -60,6 +60,7 @@ def test_a_crash_is_reported_with_its_cause(dataset, tmp_path):
     assert not (tmp_path / "m.npz").exists()
 
 
+@pytest.mark.skipif(bool(CANNOT_START), reason=CANNOT_START)
 def test_the_panel_trains_stops_compares_and_ends_with_qgis(tmp_path, drawn):
     (tmp_path / "drawn.tif").write_bytes(drawn.path.read_bytes())
     done = run_in_qgis(Path(__file__).with_name("retrain_story.py"), "retrain", tmp_path)

@@ -13,12 +13,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
-from qgis.core import QgsPointXY, QgsRectangle
+from qgis.core import Qgis, QgsPointXY, QgsRectangle
 from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from qgis.PyQt.QtGui import QFont, QMouseEvent
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QAction, QApplication
 
+_NEEDS_SCREEN = Qgis.versionInt() < 34400
+CANNOT_START = (
+    "QGIS 3.40 needs a screen: use xvfb-run"
+    if _NEEDS_SCREEN and not os.environ.get("DISPLAY")
+    else ""
+)
 ROOT = Path(__file__).resolve().parents[1]
 _LEFT, _PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 _OFFLINE = r"""
@@ -58,8 +64,11 @@ def run_in_qgis(script: Path, function: str, folder: Path) -> "subprocess.Comple
     ]
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "QGIS_PLUGINPATH": str(plugins)}
     environment.pop("QGIS_CUSTOM_CONFIG_PATH", None)
-    # QGIS asks only that DISPLAY exists. Left empty, it names no screen.
-    environment |= {"DISPLAY": "", "QT_QPA_OFFSCREEN_NO_GLX": "1"}
+    if _NEEDS_SCREEN:
+        environment["QT_QPA_PLATFORM"] = "xcb"
+    else:
+        # QGIS asks only that DISPLAY exists. Left empty, it names no screen.
+        environment |= {"DISPLAY": "", "QT_QPA_OFFSCREEN_NO_GLX": "1"}
     return subprocess.run(
         command, env=environment, capture_output=True, text=True, timeout=300, check=False
     )  # nosec B603

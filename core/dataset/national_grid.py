@@ -1,10 +1,11 @@
 """The kilometre square of the British National Grid that a tile is named after."""
 
 import re
+import string
 
 CRS = "EPSG:27700"
 SIDE = 1000
-_LETTERS = "abcdefghjklmnopqrstuvwxyz"
+_LETTERS = string.ascii_lowercase.replace("i", "")
 _REFERENCE = re.compile(r"(?<![a-z])([hnost])([a-hj-z])(\d\d)(\d\d)(?!\d)")
 
 
