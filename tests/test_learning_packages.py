@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 
 import pytest
 
@@ -52,6 +53,7 @@ def finish(qtbot, dialog):
     qtbot.waitUntil(lambda: dialog.job is None, timeout=120_000)
 
 
+@pytest.mark.skipif("+cpu" in version("torch"), reason="this Python has the CPU build already")
 def test_install_fails_clearly_then_retries_and_removes(qtbot, dialog, wheels):
     with pytest.raises(YolsoError, match="press Learning Packages"):
         learning.learning_python()

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from networks import random_model
-from results import assert_same_trees, assert_same_woods
+from results import assert_same_trees
 
 from yolso.core.detection.detect import detect
+from yolso.core.evaluation.woodland import score_woodland
 from yolso.core.network.layers import COMPACT, PAPER
 from yolso.core.network.numpy_engine import NumpyEngine
 from yolso.core.raster.file import FileScan
@@ -31,12 +34,10 @@ def test_the_engines_give_the_same_outputs(layers, channels):
 def test_the_engines_find_the_same_trees_and_woods(bfloat16, drawn, model, engine):
     plain, fast = (detect(FileScan(drawn.path), e) for e in (engine, TorchEngine(model, bfloat16)))
     assert_same_trees(plain.trees, fast.trees, 0.1, except_near=model.threshold)
-    assert_same_woods(plain.woodland, fast.woodland, 0.05)
+    assert score_woodland(fast.woodland, plain.woodland).class_iou > (0.95 if bfloat16 else 0.999)
 
 
 def test_folding_batch_norm_changes_nothing():
-    from dataclasses import replace
-
     network = TorchNetwork(replace(random_model(COMPACT), weights=()))
     ink = noise(network.model)
     batch = torch.from_numpy(ink)[None] / 255
