@@ -27,7 +27,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="sheets, or folders and zips of them")
     add("-o", "--output", required=True, type=Path, metavar="OUT.gpkg")
-    add("--model", help="a model file, os6inch, or os2500 (the default)")
+    add("--model", help="a model file, or os6inch.npz for six-inch maps")
     add("--confidence", type=partial(_number, 1), help="least confidence for a tree, 0 to 1")
     add(
         "--symbol-size",

@@ -197,3 +197,8 @@ def test_an_output_with_unsaved_edits_is_left_alone(algorithm, output, earlier, 
             f"yolso:{algorithm}", {**TEMPORARY, "INPUT": str(source), output: str(earlier)}
         )
     shown.rollBack()
+
+
+def test_the_six_inch_model_is_chosen_by_name(drawn):
+    trees = run(drawn.path, MODEL="os6inch.npz")["TREES"]
+    assert {tree["class"] for tree in trees.getFeatures()} == {"deciduous", "conifer"}

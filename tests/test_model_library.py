@@ -18,7 +18,7 @@ def library(tmp_path, monkeypatch):
 def test_the_bundled_model_comes_first_and_then_the_newest(library, model):
     old, new = (add_to_library(library, replace(model, name="Parish")) for _ in range(2))
     os.utime(old, (1, 1))
-    assert [card.path for card in list_models(library)] == ["", "os6inch", str(new), str(old)]
+    assert [card.path for card in list_models(library)] == ["", "os6inch.npz", str(new), str(old)]
 
 
 def test_a_name_cannot_lead_out_of_the_library(library):

@@ -110,14 +110,14 @@ def test_the_six_inch_model_is_offered_only_where_the_scale_fits(drawn, engine, 
     feedback.warn = warnings.append
     coarse = FileScan(Original(drawn.path, tmp_path).resized(30).path)
     detect(FileScan(drawn.path), engine, feedback=feedback)
-    detect(coarse, NumpyEngine(load_model("os6inch")), feedback=feedback)
+    detect(coarse, NumpyEngine(load_model("os6inch.npz")), feedback=feedback)
     assert warnings == []
     detect(coarse, engine, feedback=feedback)
-    assert "os6inch" in warnings[0]
+    assert "os6inch.npz" in warnings[0]
 
 
 def test_the_six_inch_model_passes_its_check(shared):
-    assert all(tally.f1 >= 0.9 for tally in check(load_model("os6inch")).values())
+    assert all(tally.f1 >= 0.9 for tally in check(load_model("os6inch.npz")).values())
 
 
 @pytest.mark.parametrize("seed", range(3))

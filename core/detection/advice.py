@@ -20,5 +20,5 @@ def advise_on_model(scan: Scan, lattice: Lattice, model: Model, feedback: Feedba
     ):
         feedback.warn(
             f"{scan.name} has pixels of {metres:.2g} m, as six-inch maps do. If it is one, choose "
-            f"the bundled six-inch model ({SIX_INCH_MODEL.stem}), which reads it better."
+            f"the bundled six-inch model ({SIX_INCH_MODEL.name}), which reads it better."
         )

@@ -33,7 +33,7 @@ class Card:
 def list_models(folder: Path) -> list[Card]:
     """The bundled models, then the folder's from the newest to the oldest."""
     files = sorted(folder.glob("*.npz"), key=_changed, reverse=True)
-    return [card_of(""), card_of(SIX_INCH_MODEL.stem), *map(card_of, files)]
+    return [card_of(""), card_of(SIX_INCH_MODEL.name), *map(card_of, files)]
 
 
 def card_of(path: Path | str) -> Card:

@@ -93,9 +93,10 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def model_file(given: Path | str | None) -> Path:
-    """A model is given by its file or, if it is bundled, by its name. The default is os2500."""
-    bundled = {path.stem: path for path in (BUNDLED_MODEL, SIX_INCH_MODEL)}
-    return bundled.get(str(given)) or Path(given or BUNDLED_MODEL)
+    """A model is given by its path or, if it is bundled, by its file's name alone."""
+    path = Path(given or BUNDLED_MODEL)
+    bundled = str(path) in (BUNDLED_MODEL.name, SIX_INCH_MODEL.name) and not path.exists()
+    return BUNDLED_MODEL.with_name(path.name) if bundled else path
 
 
 def load_model(path: Path | str | None = None) -> Model:
