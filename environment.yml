@@ -15,6 +15,7 @@ dependencies:
   - imagehash=4.*
   - distributed=2026.8
   - pycocotools=2.*
+  - matplotlib-base=3.*  # for its typefaces
   - psutil=7.*
   - pip
   - pip:

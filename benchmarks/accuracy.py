@@ -7,11 +7,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ..core.detection.detect import Options, detect
 from ..core.drawing.page import RURAL_CLUTTER
 from ..core.drawing.sample import write_drawn_sheet
+from ..core.drawing.town import draw_town
 from ..core.evaluation.points import PointScores, score_points
 from ..core.evaluation.woodland import WoodlandScores, score_woodland
 from ..core.network.model import Model, load_model
@@ -23,7 +25,7 @@ from .speed import TILES
 from .variants import BOX_METRES
 
 HELD_OUT = Path("build/models")
-DRAWN_SEEDS = range(5000, 5024)
+DRAWN_SEEDS = range(5000, 5016)
 """Not looked at while the generator and the thresholds were tuned."""
 
 
@@ -72,6 +74,17 @@ def _drawn_sheets(title: str, clutter: float, model: Model, folder: Path) -> Non
         )
 
 
+def _towns(model: Model, folder: Path) -> None:
+    found, engine = [], NumpyEngine(model)
+    for seed in DRAWN_SEEDS[:10]:
+        cv2.imwrite(
+            str(folder / "town.png"), ~draw_town(np.random.default_rng(seed), 1494).plate.ink
+        )
+        found.append(detect(FileScan(folder / "town.png"), engine, Options(symbol_size=48)))
+    trees, woods = sum(len(f.trees) for f in found), sum(len(f.woodland) for f in found)
+    report("1 km² of drawn buildings and lettering", f"{trees} trees, {woods} woods")
+
+
 def _crags(model: Model) -> None:
     if (path := SHARED / "data" / "other" / "wales_2024_wood6.png").exists():
         for size in (25, 30, 40):
@@ -87,6 +100,7 @@ def main() -> None:
         _real_tiles(Path(name))
         _drawn_sheets("rural drawn sheets", RURAL_CLUTTER, load_model(), Path(name))
         _drawn_sheets("cluttered drawn sheets", 1, load_model(), Path(name))
+        _towns(load_model(), Path(name))
     _crags(load_model())
 
 

@@ -20,6 +20,7 @@ from numpy.random import Generator
 
 from ..benchmarks.common import SHARED
 from ..core.drawing.pen import chance, pick
+from ..core.drawing.sheet import Sheet
 from ..core.drawing.six_inch import draw_six_inch_sheet
 from ..core.drawing.town import draw_town
 from ..core.drawing.washes import washed
@@ -29,10 +30,11 @@ from ..core.training.drawn import PAGE_SIDE, drawn_page, page_from
 from ..core.training.pages import Page
 from ..core.training.trainer import Settings, Trainer, train_steps
 from .real_tiles import RealTile
+from .typeset import typeset_name
 
 TILES = "se6740", "se6741"
-DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_200, 4e-4, 0.3
-TOWN_SHARE, WASHED_SHARE = 0.15, 0.25
+DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_500, 5e-4, 0.25
+BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.04, 0.25, 0.25
 SIX_INCH_STEPS, SIX_INCH_RATE = 1_500, 1e-3
 UNTRAINED = Model(
     name="Ordnance Survey 1:2500",
@@ -48,12 +50,18 @@ _CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-l
 
 def later_page(model: Model, rng: Generator) -> Page:
     """More of what the first stage still takes for trees."""
-    if chance(rng, TOWN_SHARE):
-        return page_from(draw_town(rng, PAGE_SIDE), model)
-    page = drawn_page(model, rng)
-    return (
-        replace(page, lightness=washed(rng, page.lightness)) if chance(rng, WASHED_SHARE) else page
+    if chance(rng, BLANK_SHARE):
+        page = page_from(Sheet(rng, PAGE_SIDE), model)
+        return replace(page, lightness=washed(rng, page.lightness))
+    town = chance(rng, TOWN_SHARE)
+    page = (
+        page_from(draw_town(rng, PAGE_SIDE, typeset_name), model)
+        if town
+        else drawn_page(model, rng)
     )
+    if chance(rng, WASHED_SHARE):
+        return replace(page, lightness=washed(rng, page.lightness))
+    return page
 
 
 def six_inch_page(model: Model, rng: Generator) -> Page:

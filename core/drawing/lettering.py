@@ -10,7 +10,7 @@ from numpy.random import Generator
 from shapely import affinity
 
 from ..arrays import Bytes, Floats
-from .pen import chance, direction, pick, trimmed, turned
+from .pen import chance, pick, trimmed, turned
 from .sheet import Sheet
 
 _SERIFS = [cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX]
@@ -33,17 +33,6 @@ def name(sheet: Sheet, centre: Floats, degrees: float) -> Any:
     return _write(
         sheet, _set(rng, word, height * sheet.family.lettering, pick(rng, _FONTS)), centre, degrees
     )
-
-
-def caption(sheet: Sheet, centre: Floats) -> None:
-    """The name of a building: a few close lines of small italics, at any angle."""
-    rng = sheet.rng
-    height, degrees = rng.uniform(18, 34), rng.uniform(-90, 90)
-    font = pick(rng, _SERIFS) | cv2.FONT_ITALIC
-    down = direction(np.radians(90 - degrees)) * height * rng.uniform(1.1, 1.6)
-    for line in range(rng.integers(1, 4)):
-        text = _set(rng, pick(rng, ["", "", "("]) + _word(rng), height, font)
-        _write(sheet, text, centre + down * line + rng.normal(0, 3, 2), degrees)
 
 
 def _word(rng: Generator) -> str:
