@@ -150,7 +150,7 @@ class DetectSheets(Algorithm):
             "area_crs": request.area_crs,
         }
         return Summary(
-            **run_learning("core.batch.fast:run_as_child", arguments | files, feedback, 5)
+            **run_learning("core.batch.process:run_tuned", arguments | files, feedback, 5)
         )
 
     def _note_layers(self, output: Path, model: Model, unread: bool) -> None:

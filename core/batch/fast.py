@@ -1,5 +1,6 @@
 """Batches with PyTorch where it helps: for the command line and the child process, not for QGIS."""
 
+import gc
 from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
@@ -31,10 +32,13 @@ def _engine(name: str, model: Model) -> Engine:
         return NumpyEngine(model)
     if not find_spec("torch"):
         raise YolsoError("PyTorch is not installed. Install it, or choose the NumPy engine.")
+    gc.disable()  # Collecting among PyTorch's objects slows its loading, and the exit.
     import torch
 
     from ..network.torch_engine import TorchEngine
 
+    gc.freeze()
+    gc.enable()
     torch.set_num_threads(1)  # Each core has a sheet of its own.
     return TorchEngine(model, bfloat16=name != "torch-float32")
 

@@ -1,5 +1,6 @@
 """Woodland as it leaves a window: exact outlines of grains, with their votes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,18 +25,35 @@ def find_fragments(
     regions: Floats, wooded: Mask, corner: tuple[int, int], grain: int
 ) -> list[Fragment]:
     """`regions` holds probabilities by cell, and `wooded` the same ground in finer grains."""
-    if not wooded.any():
-        return []
     factor = len(wooded) // regions.shape[1]
-    favoured = regions.argmax(axis=0).astype(np.uint8).repeat(factor, 0).repeat(factor, 1)
+    cells = wooded.reshape(-1, factor, wooded.shape[1]).any(axis=1)
+    clusters, _ = ndimage.label(np.logical_or.reduce([cells[:, i::factor] for i in range(factor)]))
     fragments = []
-    for kind in np.flatnonzero(np.bincount(favoured[wooded])):
-        labels, _ = ndimage.label(wooded & (favoured == kind))
-        for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-            inside = labels[rows, columns] == label
-            origin = corner[0] + columns.start * grain, corner[1] + rows.start * grain
-            row, column = np.nonzero(inside)
-            shares = regions[:, (row + rows.start) // factor, (column + columns.start) // factor]
-            votes = shares.sum(axis=1, dtype=float) * grain**2
-            fragments.append(Fragment(traced(inside, origin, grain), int(kind), votes))
+    for label, (rows, columns) in enumerate(ndimage.find_objects(clusters), 1):
+        shares = regions[:, rows, columns]
+        kinds = np.where(clusters[rows, columns] == label, shares.argmax(axis=0), -1).astype(
+            np.int16
+        )
+        grains = wooded[
+            rows.start * factor : rows.stop * factor, columns.start * factor : columns.stop * factor
+        ]
+        favoured = kinds.repeat(factor, 0).repeat(factor, 1)
+        origin = corner[0] + columns.start * factor * grain, corner[1] + rows.start * factor * grain
+        for kind in np.unique(kinds[kinds >= 0]).tolist():
+            fragments += _of_one_kind(kind, shares, grains & (favoured == kind), origin, grain)
     return fragments
+
+
+def _of_one_kind(
+    kind: int, shares: Floats, grains: Mask, corner: tuple[int, int], grain: int
+) -> Iterator[Fragment]:
+    factor = len(grains) // shares.shape[1]
+    labels, _ = ndimage.label(grains)
+    for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        inside = labels[rows, columns] == label
+        origin = corner[0] + columns.start * grain, corner[1] + rows.start * grain
+        row, column = np.nonzero(inside)
+        under = shares[:, (row + rows.start) // factor, (column + columns.start) // factor]
+        yield Fragment(
+            traced(inside, origin, grain), kind, under.sum(axis=1, dtype=float) * grain**2
+        )
