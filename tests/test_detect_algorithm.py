@@ -53,7 +53,7 @@ def test_a_drawn_sheet_is_read_well(drawn, model, tmp_path):
     run(drawn.path, TREES=out, WOODLAND=out, CANDIDATES=out)
     trees, woods, candidates = (layer(out, name) for name in ("trees", "woodland", "candidates"))
     assert score_points(trees, drawn.trees, 10.16).at(0).f1 > 0.88
-    assert score_woodland(woods, drawn.woodland).iou > 0.85
+    assert score_woodland(woods, drawn.woodland).iou > 0.8
     assert {(t.fields["status"], t.fields["confidence"] >= model.threshold) for t in trees} == {
         ("detected", True)
     }

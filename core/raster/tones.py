@@ -12,6 +12,8 @@ from .window import Window
 _PATCH = 128
 _MOST_PATCHES = 2500
 _INKED_PATCHES_WANTED = 9
+_PALEST_INK = 0.87
+"""In eight bits, a mark that is this much as light as its paper is a wash or a stain."""
 _USABLE_SPAN = 100
 """Eight-bit ink this far from its paper needs no stretching."""
 
@@ -104,11 +106,12 @@ class Tones:
         found: list[tuple[float, float]] = []
         for raw in self._patches(_MOST_PATCHES):
             values = self._colours(raw, 1)
-            grey = values.mean(axis=0, dtype=np.float64)
+            grey = values.max(axis=0).astype(np.float64)
             if not self._eight_bit:
                 grey[self._missing(raw, values)] = np.nan
                 self._palest = float(np.fmax.reduce(grey, None, initial=self._palest))
-            if levels := _ink_and_paper(grey):
+            levels = _ink_and_paper(grey)
+            if levels and not (self._eight_bit and min(levels) > _PALEST_INK * max(levels)):
                 found.append(levels)
             if len(found) == _INKED_PATCHES_WANTED:
                 break
