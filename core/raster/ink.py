@@ -9,7 +9,7 @@ BLOCK = 16
 PAPER_GRAIN = 10
 """Darkening by fewer grey levels than this is paper."""
 FAINTEST_INK = 56
-"""Contrast is never stretched from less, so that blank paper stays blank."""
+"""Marks fainter than this are faded out, not stretched, so that blank paper stays blank."""
 
 
 def ink_border(symbol_px: float) -> int:
@@ -33,7 +33,9 @@ def ink_from(lightness: Bytes, symbol_px: float) -> Bytes:
     bands = darkness.reshape(channels, height // BLOCK, BLOCK, width)
     strongest = bands.max(axis=(0, 2)).T.reshape(-1, BLOCK, height // BLOCK).max(axis=1).T
     contrast = _running(np.maximum, np.pad(strongest, 1), 3)
-    gain = np.uint16(0xFFFF) // np.maximum(contrast, FAINTEST_INK).astype(np.uint16)
+    gain = (
+        0xFFFF * contrast.astype(int) // np.maximum(contrast, FAINTEST_INK).astype(int) ** 2
+    ).astype(np.uint16)
     for row, row_gain in enumerate(gain.repeat(BLOCK, axis=1)):
         bands[:, row] = (bands[:, row] * row_gain) >> 8
     return bands.reshape(darkness.shape)
