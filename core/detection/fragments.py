@@ -28,7 +28,7 @@ def find_fragments(
     factor = len(wooded) // regions.shape[1]
     cells = wooded.reshape(-1, factor, wooded.shape[1]).any(axis=1)
     clusters, _ = ndimage.label(np.logical_or.reduce([cells[:, i::factor] for i in range(factor)]))
-    fragments = []
+    fragments: list[Fragment] = []
     for label, (rows, columns) in enumerate(ndimage.find_objects(clusters), 1):
         shares = regions[:, rows, columns]
         kinds = np.where(clusters[rows, columns] == label, shares.argmax(axis=0), -1).astype(
