@@ -214,7 +214,7 @@ VARIANTS: dict[str, Callable[[Original], Variant]] = {
     "16-bit, narrow range, nodata collar": lambda o: o.tiff(
         _with_margin(_scaled(o, 30_000, 31_000, np.uint16), 0), 0, 200
     ),
-    "16-bit colour, 12 bits used": lambda o: o.tiff(o.sepia * np.uint16(16)),
+    "16-bit colour, 12 bits used": lambda o: o.tiff(o.sepia.astype(np.uint16) * 16),
     "float, NaN collar": lambda o: o.tiff(
         _with_margin(_scaled(o, 0, 1, np.float32), np.nan), None, 200
     ),

@@ -61,3 +61,8 @@ def cut_up(sheet, folder, columns=(0.27, 0.71), rows=(0.39, 0.58)):
             window = [left, top, right - left, bottom - top]
             gdal.Translate(str(folder / f"r{row}c{column}.tif"), dataset, srcWin=window)
     return folder
+
+
+def assert_scores_alike(variant, clean):
+    """A small sheet can gain a little by luck, when one doubtful group of trees comes right."""
+    assert -0.02 <= variant - clean <= 0.04

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shapely
 from osgeo import gdal
+from results import assert_scores_alike
 
 from yolso.benchmarks.scan_variants import VARIANTS, Original, Variant
 from yolso.benchmarks.six_inch import check
@@ -40,7 +41,7 @@ def test_a_variant_scores_like_the_clean_sheet(name, clean, engine, tmp_path):
     original.folder = tmp_path
     variant = VARIANTS[name](original)
     found = run(variant, engine)
-    assert tree_f1(original, variant, found, labels) == pytest.approx(f1, abs=0.02)
+    assert_scores_alike(tree_f1(original, variant, found, labels), f1)
     areas = [wood.fields["area_ha"] for wood in found.woodland]
     if name == "not georeferenced":
         assert set(areas) == {None}

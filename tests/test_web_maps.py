@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -18,7 +19,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsRasterLayer,
 )
-from results import layer
+from results import assert_scores_alike, layer
 
 from yolso.benchmarks.variants import BOX_METRES
 from yolso.core.detection.detect import detect
@@ -30,7 +31,7 @@ from yolso.core.vectors import write_tables
 
 pytestmark = pytest.mark.usefixtures("provider")
 HALF_WORLD, MERCATOR = 20037508.342789244, identified("EPSG:3857")
-WARPING = threading.Lock()
+WARPER = ThreadPoolExecutor(1)  # Keeps GDAL out of the server's short-lived threads.
 EXTENT = "450000,450500,450500,451000 [EPSG:27700]"
 _LAYER = """<ows:WGS84BoundingBox><ows:LowerCorner>-1.31 53.91</ows:LowerCorner>
 <ows:UpperCorner>-1.17 53.99</ows:UpperCorner></ows:WGS84BoundingBox>"""
@@ -68,8 +69,12 @@ def tile_bounds(z, x, y):
     )
 
 
+def picture(*view):
+    return WARPER.submit(warped, *view).result()
+
+
 @cache
-def picture(sheet, bounds, crs, width, height):
+def warped(sheet, bounds, crs, width, height):
     view = {"outputBounds": bounds, "dstSRS": crs, "width": width, "height": height}
     white = ["INIT_DEST=255"]
     return gdal.Warp(
@@ -79,8 +84,7 @@ def picture(sheet, bounds, crs, width, height):
 
 def tile_picture(sheet, z, x, y):
     """Cut from a larger picture, since warping each tile is slow."""
-    with WARPING:
-        rows = picture(sheet, tile_bounds(z - 3, x // 8, y // 8), "EPSG:3857", 2048, 2048)
+    rows = picture(sheet, tile_bounds(z - 3, x // 8, y // 8), "EPSG:3857", 2048, 2048)
     return rows[y % 8 * 256 :][:256, x % 8 * 256 :][:, :256]
 
 
@@ -193,9 +197,7 @@ def test_a_web_map_gives_the_same_trees_as_the_file(kind, server, drawn, engine,
     assert run(raster, tmp_path)["UNREAD_HA"] < 0.01
     from_file = f1(detect(FileScan(drawn.path), engine).trees, drawn.crs, drawn)
     crs = drawn.crs if kind == "wms" else MERCATOR
-    assert f1(layer(tmp_path / "out.gpkg", "trees"), crs, drawn) == pytest.approx(
-        from_file, abs=0.02
-    )
+    assert_scores_alike(f1(layer(tmp_path / "out.gpkg", "trees"), crs, drawn), from_file)
     assert {z for z, _, _ in server.asked} <= {18}
 
 
@@ -265,6 +267,6 @@ def test_a_batch_walks_an_area_and_retries_only_what_failed(server, drawn, engin
     assert processing.run("yolso:detectsheets", job)["SEARCHED"] >= len(partial) >= 1
     assert layer(out, "unread") == []
     from_file = f1(detect(FileScan(drawn.path), engine).trees, drawn.crs, drawn)
-    assert f1(layer(out, "trees"), MERCATOR, drawn) == pytest.approx(from_file, abs=0.02)
+    assert_scores_alike(f1(layer(out, "trees"), MERCATOR, drawn), from_file)
     assert processing.run("yolso:detectsheets", job)["SEARCHED"] == 0
     assert b"secret-key" not in out.read_bytes()
