@@ -1,7 +1,6 @@
 """Runs a function in another Python, and relays its feedback. `worker` is the other end."""
 
 import json
-import os
 import queue
 import subprocess  # nosec B404 - only Python is started, and never through a shell
 import tempfile
@@ -22,8 +21,6 @@ _BOOTSTRAP = (
     f"import sys; sys.path[0] = sys.argv[1]; import {_PACKAGE}; del sys.path[0]; "
     f"from {_PACKAGE}.core.learning.worker import main; main()"
 )
-# Without these, glibc hands each large tensor back to the system, and PyTorch runs far slower.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(256 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 
 
 class ChildError(YolsoError):
@@ -52,7 +49,7 @@ def run_in_child(
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                env={**_KEEP_MEMORY, **(os.environ if environment is None else environment)},
+                env=environment,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:

@@ -10,6 +10,7 @@ from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old
 
 from ..errors import YolsoError
 from ..feedback import Feedback
+from ..memory import keep_freed_memory
 
 
 class _Relayed(Feedback):
@@ -37,6 +38,7 @@ class _Relayed(Feedback):
 
 
 def main() -> None:
+    keep_freed_memory()
     # The pipes move to private descriptors, so that no library can print into one, and so that
     # Windows does not hang loading a DLL while a thread waits on standard input.
     orders, feedback = os.fdopen(os.dup(0)), _Relayed(os.fdopen(os.dup(1), "w"))
