@@ -101,5 +101,6 @@ class TorchNetwork(nn.Module):
 
 def _add(inner: Tensor, outer: Tensor) -> Tensor:
     if lost := (outer.shape[-1] - inner.shape[-1]) // 2:
-        outer = outer[..., lost:-lost, lost:-lost]
+        # Cut with the channels last, or the gradient comes back in the other, slower order.
+        outer = outer.permute(0, 2, 3, 1)[:, lost:-lost, lost:-lost].permute(0, 3, 1, 2)
     return inner + outer if torch.is_grad_enabled() else inner.add_(outer)
