@@ -3,39 +3,31 @@
 It learns from drawn pages alone, then goes on with real tiles mixed in. The same second stage is
 run with each tile left out, to give models whose accuracy on that tile can honestly be measured.
 The six-inch model goes on from the first stage with drawn six-inch pages.
-Finished stages are kept in the work folder, and are not run again.
+Finished stages are kept in the work folder, and an interrupted one resumes from its checkpoint.
 """
 
 import argparse
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old a C++ runtime
 
 # isort: split
 import cv2
 import numpy as np
-from numpy.random import Generator
+import torch
 
 from ..benchmarks.common import SHARED
-from ..core.drawing.pen import chance, pick
-from ..core.drawing.sheet import Sheet
-from ..core.drawing.six_inch import draw_six_inch_sheet
-from ..core.drawing.town import draw_town
-from ..core.drawing.washes import washed
+from ..core.memory import keep_freed_memory
 from ..core.network.layers import COMPACT
 from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL, Model, load_model, save_model
-from ..core.training.drawn import PAGE_SIDE, drawn_page, page_from
-from ..core.training.pages import Page
-from ..core.training.trainer import Settings, Trainer, train_steps
+from ..core.training.pages import PageSource
+from ..core.training.trainer import Settings, Trainer
+from .pages import Pages, SixInchPages
 from .real_tiles import RealTile
-from .typeset import typeset_name
 
 TILES = "se6740", "se6741"
-DRAWN_STEPS, MIXED_STEPS, MIXED_RATE, REAL_SHARE = 20_000, 1_500, 5e-4, 0.25
-BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.04, 0.25, 0.25
-SIX_INCH_STEPS, SIX_INCH_RATE = 1_500, 1e-3
 UNTRAINED = Model(
     name="Ordnance Survey 1:2500",
     layers=COMPACT,
@@ -46,26 +38,27 @@ UNTRAINED = Model(
     metres_per_px=1000 / 2362,
 )
 _CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-labelled."
+_CHECKPOINT_STEPS = 500
 
 
-def later_page(model: Model, rng: Generator) -> Page:
-    """More of what the first stage still takes for trees."""
-    if chance(rng, BLANK_SHARE):
-        page = page_from(Sheet(rng, PAGE_SIDE), model)
-        return replace(page, lightness=washed(rng, page.lightness))
-    town = chance(rng, TOWN_SHARE)
-    page = (
-        page_from(draw_town(rng, PAGE_SIDE, typeset_name), model)
-        if town
-        else drawn_page(model, rng)
-    )
-    if chance(rng, WASHED_SHARE):
-        return replace(page, lightness=washed(rng, page.lightness))
-    return page
+@dataclass(frozen=True)
+class Stage:
+    steps: int
+    settings: Settings
+    tiles: tuple[str, ...] = ()
 
 
-def six_inch_page(model: Model, rng: Generator) -> Page:
-    return page_from(draw_six_inch_sheet(rng, PAGE_SIDE), model)
+_FIRST = Settings(rate=3e-3, batch=6, crop_px=448, draw_ahead=True)
+# Larger crops at the end, so that most cells have all the context that they have in use.
+_LATER = Settings(rate=4e-4, batch=5, crop_px=576, draw_ahead=True)
+STAGES = {
+    "drawn": Stage(52_000, _FIRST),
+    "six_inch": Stage(2_000, replace(_FIRST, rate=1e-3)),
+    "both": Stage(1_500, _LATER, TILES),
+    "without_se6740": Stage(1_500, _LATER, TILES[1:]),
+    "without_se6741": Stage(1_500, _LATER, TILES[:1]),
+}
+_BUNDLED = {"both": BUNDLED_MODEL, "six_inch": SIX_INCH_MODEL}
 
 
 def as_six_inch(model: Model) -> Model:
@@ -82,67 +75,65 @@ def as_six_inch(model: Model) -> Model:
     )
 
 
-def stage(
-    start: Model,
-    tiles: Sequence[str],
-    steps: int,
-    settings: Settings,
-    path: Path,
-    draw: Callable[[Model, Generator], Page] = drawn_page,
-) -> Model:
+def finished(name: str, seed: int, work: Path) -> Model:
+    """The model of a stage, trained now unless the work folder has it."""
+    stage, path = STAGES[name], work / f"{name}.npz"
     if path.exists():
         return load_model(path)
-    real = [RealTile(SHARED / "data" / "sheets" / f"{name}.tif") for name in tiles]
-
-    def source(rng: Generator) -> Page:
-        if real and chance(rng, REAL_SHARE):
-            return pick(rng, real).page(start, rng)
-        return draw(start, rng)
-
-    trainer, losses = Trainer(start, source, settings), []
-
-    def on_step(step: int, loss: float) -> None:
-        losses.append(loss)
-        if step % 200 == 0:
-            print(
-                f"{path.stem}: step {step} of {steps}, loss {np.mean(losses[-200:]):.3f}",
-                flush=True,
-            )
-            save_model(trainer.model(), path.with_suffix(".checkpoint.npz"))
-
+    start = UNTRAINED if name == "drawn" else finished("drawn", seed, work)
+    real = [RealTile(SHARED / "data" / "sheets" / f"{tile}.tif") for tile in stage.tiles]
+    source: PageSource = Pages(start, real)
+    if name == "six_inch":
+        start = as_six_inch(start)
+        source = SixInchPages(start)
+    earlier = start.provenance.get("steps", 0)
     provenance = {
-        "data": "drawn pages and real tiles" if tiles else "drawn pages",
-        "seed": settings.seed,
-        "steps": start.provenance.get("steps", 0) + steps,
-    } | ({"sheets": list(tiles), "credit": _CREDIT} if tiles else {})
-    model = replace(train_steps(trainer, steps, on_step), provenance=provenance)
+        "data": "drawn pages and real tiles" if real else "drawn pages",
+        "seed": seed,
+        "steps": earlier + stage.steps,
+    } | ({"sheets": list(stage.tiles), "credit": _CREDIT} if real else {})
+    model = replace(_trained(start, source, stage, seed + earlier, path), provenance=provenance)
     save_model(model, path)
     return model
 
 
+def _trained(start: Model, source: PageSource, stage: Stage, seed: int, path: Path) -> Model:
+    checkpoint, partial = path.with_suffix(".pt"), path.with_suffix(".part")
+    saved: dict[str, Any] = {"step": 0}
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, weights_only=True)
+    # Another seed on resuming, or the same pages would come again.
+    trainer = Trainer(start, source, replace(stage.settings, seed=seed + saved["step"]))
+    if saved["step"]:
+        trainer.restore(saved["state"])
+    for first in range(saved["step"], stage.steps, _CHECKPOINT_STEPS):
+        last = min(first + _CHECKPOINT_STEPS, stage.steps)
+        loss = np.mean([trainer.step(step / stage.steps) for step in range(first, last)])
+        print(f"{path.stem}: step {last} of {stage.steps}, loss {loss:.4f}", flush=True)
+        torch.save({"step": last, "state": trainer.state()}, partial)
+        partial.replace(checkpoint)
+    return trainer.model()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(STAGES)}; all by default")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--work", type=Path, default=Path("build/models"))
     given = parser.parse_args()
+    if unknown := set(given.stages) - set(STAGES):
+        parser.error(f"there is no stage {unknown.pop()}")
+    keep_freed_memory()
     cv2.setNumThreads(1)
-    drawn = stage(UNTRAINED, (), DRAWN_STEPS, Settings(given.seed), given.work / "drawn.npz")
-    settings = Settings(given.seed + 2, SIX_INCH_RATE)
-    work = given.work / "six_inch.npz"
-    save_model(
-        stage(as_six_inch(drawn), (), SIX_INCH_STEPS, settings, work, six_inch_page), SIX_INCH_MODEL
-    )
-    if not (SHARED / "data" / "sheets").is_dir():
-        print(f"The real tiles are not in {SHARED}, so {BUNDLED_MODEL.name} is unchanged.")
-        return
-    settings = Settings(given.seed + 1, MIXED_RATE)
-    save_model(
-        stage(drawn, TILES, MIXED_STEPS, settings, given.work / "both.npz", later_page),
-        BUNDLED_MODEL,
-    )
-    for tile in TILES:
-        others = [name for name in TILES if name != tile]
-        stage(drawn, others, MIXED_STEPS, settings, given.work / f"without_{tile}.npz", later_page)
+    torch.set_num_threads(max(torch.get_num_threads() - 1, 1))  # One core draws the pages.
+    given.work.mkdir(parents=True, exist_ok=True)
+    for name in given.stages or STAGES:
+        if STAGES[name].tiles and not (SHARED / "data" / "sheets").is_dir():
+            print(f"Skipped {name}: the real tiles are not in {SHARED}.")
+            continue
+        model = finished(name, given.seed, given.work)
+        if name in _BUNDLED:
+            save_model(model, _BUNDLED[name])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Names in real printing types, whose curls are more like a tree's than stroke fonts' are."""
+"""Real printing types, whose curls are more like a tree's than stroke fonts' are."""
 
 import string
+from functools import cache
 from pathlib import Path
 
 import matplotlib
@@ -9,23 +10,28 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.arrays import Bytes
-from ..core.drawing.pen import chance, pick, trimmed, turned
+from ..core.drawing.pen import chance, pick
 
 _FOLDER = Path(matplotlib.get_data_path(), "fonts", "ttf")
-_ITALICS = ["cmmi10", "cmmi10", "STIXGeneralItalic", "STIXGeneralBolIta", "DejaVuSerif-Italic"]
-_FACES = [*_ITALICS * 2, "cmr10", "cmb10", "STIXGeneral", "DejaVuSerif"]
-_LETTERS = list(string.ascii_lowercase + "aeggorsy" * 2)
+_ITALICS = ["cmti10", "STIXGeneralItalic", "STIXGeneralBolIta", "DejaVuSerif-Italic"]
+_FACES = [*_ITALICS * 2, "cmr10", "cmb10", "STIXGeneral", "DejaVuSerif", "cmss10"]
+# Antiquities are named in black letter, which this font keeps among its mathematical signs.
+_BLACK_LETTER = {
+    ord(letter): 0x1D56C + index
+    for index, letter in enumerate(string.ascii_uppercase + string.ascii_lowercase)
+}
 
 
-def typeset_name(rng: Generator) -> Bytes:
-    """One to three close lines, often aslant."""
-    size = rng.uniform(70, 100)
-    font = ImageFont.truetype(_FOLDER / f"{pick(rng, _FACES)}.ttf", size)
-    block = Image.new("L", (700, 340))
-    draw, leading, bold = ImageDraw.Draw(block), size * rng.uniform(0.7, 1.05), rng.uniform(0, 1.8)
-    for line in range(rng.integers(1, 4)):
-        words = ("".join(rng.choice(_LETTERS, rng.integers(2, 7))).title() for _ in range(2))
-        place = rng.uniform(5, 60), line * leading
-        draw.text(place, "".join(words), 255, font, stroke_width=bold)
-    degrees = rng.uniform(-90, 90) if chance(rng, 0.7) else 0
-    return turned(trimmed(np.array(block)), degrees, rng.uniform(0.4, 0.7))
+def typeset(rng: Generator, text: str) -> Bytes:
+    face = pick(rng, _FACES)
+    if chance(rng, 0.06):
+        face, text = "STIXGeneralBol", text.translate(_BLACK_LETTER)
+    font = _font(face)
+    block = Image.new("L", (int(font.getlength(text)) + 50, 140))
+    ImageDraw.Draw(block).text((20, 100), text, 255, font, "ls", stroke_width=rng.uniform(0, 1.8))
+    return np.array(block)
+
+
+@cache
+def _font(face: str) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_FOLDER / f"{face}.ttf", 96)

@@ -43,6 +43,7 @@ def _building(sheet: Sheet, plan: Any, fill: str) -> None:
     rng, plate = sheet.rng, sheet.plate
     for part in parts(plan, "Polygon"):
         plate.fill(part.exterior.coords, 255 if fill == "solid" else 0)
+        sheet.taken.fill(part.exterior.coords)
         plate.line(part.exterior.coords, sheet.family.weight * rng.uniform(1, 1.5))
     if fill == "stippled":
         dots = scatter(rng, plan, 4.5, 0.15)

@@ -1,5 +1,8 @@
 """One engraver's set of stamps."""
 
+from collections.abc import Callable
+
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -14,22 +17,28 @@ class Family:
     """The size of names, against those of the 1:2500 series."""
     stray = 3.0
     """How far hedgerow trees stand from their hedge."""
+    typeset: Callable[[Generator, str], Bytes] | None = None
+    """Sets text in a printing type, with capitals 66 px high. Without it, all is in strokes."""
 
     def __init__(self, rng: Generator) -> None:
-        height = rng.uniform(38, 52)
+        height = rng.uniform(39, 55)
+        small = rng.uniform(24, min(33, height * 0.7))
         self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.88) else rng.uniform(2.8, 3.7)
         self.trees: dict[str, list[Bytes]] = {
             # Tiles are stitched from several sheets, so one page may hold two stamps of a class.
             "deciduous": [
-                hedgerow_tree(rng, height * scale) for scale in (1, rng.uniform(0.95, 1.1))
+                _sized(hedgerow_tree(rng, tall), tall)
+                for tall in (height, height * rng.uniform(0.95, 1.1))
             ],
             "conifer": [fir(rng, height * rng.uniform(0.72, 1.0))],
-            "fruit": [fruit_tree(rng, rng.uniform(23, min(31, height * 0.7)))],
+            "fruit": [_sized(fruit_tree(rng, small), small)],
         }
-        ornament = hedgerow_tree if chance(rng, 0.05) else ornament_tree
-        self.broadleaves = [ornament(rng, height * rng.uniform(0.7, 1.05)) for _ in range(2)]
-        if chance(rng, 0.04):  # Some engravers used the wood's stamp in hedges too.
-            self.trees["deciduous"][0] = ornament_tree(rng, height)
+        self.one_broadleaf = chance(rng, 0.09)
+        """Some engravers used one kind of stamp in both hedges and woods."""
+        ornament = hedgerow_tree if self.one_broadleaf and chance(rng, 0.55) else ornament_tree
+        self.broadleaves = [ornament(rng, height * rng.uniform(0.68, 1.05)) for _ in range(2)]
+        if self.one_broadleaf:
+            self.trees["deciduous"][0] = _sized(ornament(rng, height), height)
         self.sapling = ornament_tree(rng, height * rng.uniform(0.45, 0.7))
         self.firs = [fir(rng, height * rng.uniform(0.6, 1.0))]
         self.firs.append(turned(self.firs[0], 0, rng.uniform(0.75, 0.95)))
@@ -59,3 +68,9 @@ class Family:
             tuft = pick(rng, spots[:-1]) + rng.normal((0, 16), (22, 9))
             plate.line(arc(tuft, rng.uniform(1.5, 4, 2), np.pi, 2 * np.pi), self.weight * 1.2)
         return plate.cut_out()
+
+
+def _sized(stamp: Bytes, height: float) -> Bytes:
+    """Size is much of what tells a fruit tree from a broadleaf, and a drawn crown strays."""
+    scale = height / len(stamp)
+    return cv2.resize(stamp, None, None, scale, scale, cv2.INTER_CUBIC)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from shapely import affinity
 
 from ..arrays import Bytes, Floats
-from .pen import chance, pick, trimmed, turned
+from .pen import chance, direction, pick, trimmed, turned
 from .sheet import Sheet
 
 _SERIFS = [cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX]
@@ -31,12 +31,15 @@ def name(sheet: Sheet, centre: Floats, degrees: float) -> Any:
     elif chance(rng, 0.12):
         word, height = word[:6], rng.uniform(46, 95)
     return _write(
-        sheet, _set(rng, word, height * sheet.family.lettering, pick(rng, _FONTS)), centre, degrees
+        sheet,
+        _set(sheet, word, height * sheet.family.lettering, pick(rng, _FONTS)),
+        centre,
+        degrees,
     )
 
 
 def _word(rng: Generator) -> str:
-    letters = rng.choice(list(string.ascii_lowercase + "aeiongstr" * 2), rng.integers(3, 11))
+    letters = rng.choice(list(string.ascii_lowercase + "aeionggstry" * 2), rng.integers(3, 11))
     return "".join(letters).title()
 
 
@@ -44,9 +47,15 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
     rng = sheet.rng
     slant = rng.uniform(-90, 90) if along_degrees is None else along_degrees
     degrees = slant if chance(rng, 0.45) else 0
-    kind = pick(rng, ["name"] * 3 + ["note", "note", "height", "spaced", "capital"])
+    kind = pick(rng, ["name"] * 3 + ["lines", "note", "note", "height", "spaced", "capital"])
     if kind == "name":
         name(sheet, centre, degrees)
+        return
+    if kind == "lines":
+        height, font = rng.uniform(20, 40) * sheet.family.lettering, pick(rng, _FONTS)
+        below = direction(np.radians(90 - degrees)) * height * rng.uniform(1.05, 1.5)
+        for line in range(rng.integers(2, 4)):
+            _write(sheet, _set(sheet, _word(rng), height, font), centre + below * line, degrees)
         return
     text, height = {
         "note": (pick(rng, _NOTES) + pick(rng, ["", f"{rng.uniform(9, 400):.1f}"]), 20),
@@ -56,32 +65,39 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
     }[kind]
     height *= sheet.family.lettering
     _write(
-        sheet, _set(rng, text, height * rng.uniform(0.8, 1.6), pick(rng, _FONTS)), centre, degrees
+        sheet, _set(sheet, text, height * rng.uniform(0.8, 1.6), pick(rng, _FONTS)), centre, degrees
     )
 
 
 def parcel_number(sheet: Sheet, centre: Floats) -> Any:
     rng = sheet.rng
     height, font = rng.uniform(22, 31), pick(rng, [cv2.FONT_HERSHEY_SIMPLEX, *_SERIFS])
-    number = _set(rng, str(rng.integers(1, pick(rng, [99, 999]))), height, font)
-    acres = _set(rng, f"{rng.uniform(0, 14):.3f}".lstrip("0"), height * 0.85, pick(rng, _SERIFS))
+    number = _set(sheet, str(rng.integers(1, pick(rng, [99, 999]))), height, font)
+    acres = _set(sheet, f"{rng.uniform(0, 14):.3f}".lstrip("0"), height * 0.85, pick(rng, _SERIFS))
     upper = _write(sheet, number, centre - (0, height * 0.75), 0)
     return upper.union(_write(sheet, acres, centre + (0, height * 0.75), 0)).convex_hull
 
 
-def _set(rng: Generator, text: str, height: float, font: int) -> Bytes:
-    """Type with thick downstrokes and thin hairlines, as an engraver cuts it."""
-    (width, _), _ = cv2.getTextSize(text, font, 3, 2)
-    type_block = np.zeros((140, width + 50), np.uint8)
-    cv2.putText(type_block, text, (15, 90), font, 3, 255, int(rng.integers(2, 5)))
-    nib = np.ones((1, rng.integers(2, 9)), np.uint8)
-    cut = cv2.dilate(cv2.morphologyEx(type_block, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8)), nib)
+def _set(sheet: Sheet, text: str, height: float, font: int) -> Bytes:
+    rng, typeset = sheet.rng, sheet.family.typeset
+    cut = typeset(rng, text) if typeset and chance(rng, 0.6) else _engraved(rng, text, font)
     scale = height / 66
     narrowing = rng.uniform(0.75, 1.25)
     return trimmed(cv2.resize(cut, None, None, scale * narrowing, scale, cv2.INTER_AREA))
 
 
+def _engraved(rng: Generator, text: str, font: int) -> Bytes:
+    """Type with thick downstrokes and thin hairlines, as an engraver cuts it."""
+    (width, _), _ = cv2.getTextSize(text, font, 3, 2)
+    type_block = np.zeros((140, width + 50), np.uint8)
+    cv2.putText(type_block, text, (15, 90), font, 3, 255, int(rng.integers(2, 5)))
+    nib = np.ones((1, rng.integers(2, 9)), np.uint8)
+    return cv2.dilate(cv2.morphologyEx(type_block, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8)), nib)
+
+
 def _write(sheet: Sheet, text: Bytes, centre: Floats, degrees: float) -> Any:
     sheet.plate.press(turned(text, degrees) if degrees else text, centre)
     half = np.array(text.shape[::-1]) / 2
-    return affinity.rotate(shapely.box(*(centre - half), *(centre + half)), -degrees)
+    ground = affinity.rotate(shapely.box(*(centre - half), *(centre + half)), -degrees)
+    sheet.taken.fill(ground.exterior.coords)
+    return ground

@@ -1,6 +1,5 @@
 """Draws a whole sheet."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.random import Generator
 from . import buildings, lettering, lines, rough, trees, woods
 from .family import Family
 from .marks import survey_mark
-from .parcels import lay_out
+from .parcels import PLOT_AREA, lay_out
 from .pen import along, bearing, chance, direction, parts, pick, scatter, wobbly
 from .sheet import Sheet
-from .wear import keep_legible, worn
+from .wear import worn
 
 RURAL_CLUTTER = 0.15
 """Training pages have far more lettering and marks than real sheets. This share is lifelike."""
@@ -21,13 +20,15 @@ _WOODS = ["deciduous", "coniferous", "mixed"]
 _LAND_USES = {"field": 11, "park": 3, "wood": 6, "rough": 3, "crags": 0.6, "built": 3, "orchard": 1}
 _PLOT_USES = {
     "field": 2,
-    "park": 0.5,
+    "park": 1,
+    "garden": 1.5,
     "wood": 4,
     "rough": 1,
     "crags": 0.2,
     "built": 3,
     "orchard": 3,
 }
+_PARKLAND = {"park": 1, "rough": 0.55, "field": 0.3, "crags": 0.3}
 
 
 def draw_sheet(
@@ -41,6 +42,7 @@ def draw_sheet(
     layout = lay_out(rng, side)
     uses = [(parcel, _land_use(rng, parcel)) for parcel in layout.parcels]
     uses += [(belt, "wood") for belt in layout.belts]
+    local_wood = pick(rng, _WOODS)
 
     # As on the real plates, trees are stamped after the detail, and ornament last of all.
     for line in layout.fences:
@@ -49,28 +51,56 @@ def draw_sheet(
         lines.road(sheet, line)
     for line in layout.fences + layout.roads * 3:
         _notes_along(sheet, line)
+    stands = []
     for parcel, use in uses:
-        if use not in ("wood", "orchard"):
+        if use in ("wood", "orchard"):
+            ground = woods.ground_for_ornament(sheet, parcel)
+            for stand, kind in _stands(rng, parcel, use, local_wood):
+                sheet.reserve(stand, kind)
+                stands.append((stand, ground & stand, kind))
+        else:
             _detail(sheet, parcel, use)
     hedged = pick(rng, [0.2, 0.6, 0.8, 0.95])
     for line in layout.fences:
         if chance(rng, hedged):
             trees.hedgerow(sheet, line)
-    local_wood = pick(rng, _WOODS)
     for parcel, use in uses:
-        _vegetation(sheet, parcel, use, local_wood if chance(rng, 0.6) else pick(rng, _WOODS))
+        if use in ("built", "garden"):
+            trees.garden_trees(sheet, parcel)
+        elif chance(rng, _PARKLAND.get(use, 0)):
+            trees.parkland(sheet, parcel)
+    for stand, ground, kind in stands:
+        if kind == "orchard":
+            woods.orchard(sheet, stand, ground)
+        else:
+            woods.wood(sheet, stand, ground, kind)
+    for parcel, use in uses:
+        if use in ("rough", "crags"):
+            rough.rough_ground(sheet, parcel)
 
-    engraved = copy(sheet.plate)
-    sheet.plate.ink = worn(rng, engraved.ink)
-    keep_legible(sheet.plate, engraved, sheet.points)
+    sheet.plate.ink = worn(rng, sheet.plate.ink)
+    sheet.keep_legible()
     page = shapely.box(0, 0, side, side)
     sheet.woods = [(p, kind) for wood, kind in sheet.woods for p in parts(wood & page, "Polygon")]
     return sheet
 
 
 def _land_use(rng: Generator, parcel: Any) -> str:
-    odds = _PLOT_USES if parcel.area < 80_000 else _LAND_USES
+    odds = _PLOT_USES if parcel.area < PLOT_AREA else _LAND_USES
     return str(rng.choice(list(odds), p=np.divide(list(odds.values()), sum(odds.values()))))
+
+
+def _stands(rng: Generator, parcel: Any, use: str, local: str) -> list[tuple[Any, str]]:
+    """A wood's class. A few change from broadleaves to firs with no fence between."""
+    if use == "orchard":
+        return [(parcel, use)]
+    if parcel.area > 3 * PLOT_AREA and chance(rng, 0.06):
+        half = shapely.Point(pick(rng, parcel.exterior.coords[:])).buffer(parcel.area**0.5 * 0.7)
+        return [
+            *((part, "coniferous") for part in parts(parcel & half, "Polygon")),
+            *((part, "deciduous") for part in parts(parcel - half, "Polygon")),
+        ]
+    return [(parcel, local if chance(rng, 0.6) else pick(rng, _WOODS))]
 
 
 def _notes_along(sheet: Sheet, line: Any) -> None:
@@ -111,16 +141,3 @@ def _detail(sheet: Sheet, parcel: Any, use: str) -> None:
             rough.pit_or_pond(sheet, spot)
         else:
             sheet.plate.press(survey_mark(rng), spot)
-
-
-def _vegetation(sheet: Sheet, parcel: Any, use: str, wood: str) -> None:
-    if use == "wood":
-        woods.wood(sheet, parcel, wood)
-    elif use == "orchard":
-        woods.orchard(sheet, parcel)
-    elif use == "built":
-        trees.garden_trees(sheet, parcel)
-    elif use == "park" or chance(sheet.rng, 0.55 if use == "rough" else 0.3):
-        trees.parkland(sheet, parcel)
-    if use in ("rough", "crags"):
-        rough.rough_ground(sheet, parcel)

@@ -8,7 +8,10 @@ import shapely
 from numpy.random import Generator
 from shapely.ops import split
 
-from .pen import bearing, chance, direction, long_side, parts, pick, wobbly
+from .pen import along, bearing, chance, direction, long_side, parts, pick, wobbly
+
+PLOT_AREA = 80_000
+"""A parcel smaller than this, about a third of a hectare, is a plot and not a field."""
 
 
 @dataclass
@@ -48,7 +51,7 @@ def _divide(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
     if kind == "fence":
         layout.fences += parts(line.intersection(parcel), "LineString")
         return list(parts(split(parcel, line), "Polygon"))
-    strip = line.buffer(rng.uniform(8, 42) if kind == "road" else rng.uniform(28, 80))
+    strip = line.buffer(rng.uniform(8, 42) if kind == "road" else rng.uniform(22, 80))
     layout.fences += parts(strip.boundary.intersection(parcel), "LineString")
     if kind == "road":
         layout.roads += parts(line.intersection(parcel), "LineString")
@@ -62,6 +65,8 @@ def _with_corner_plot(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
     if chance(rng, 0.5):
         return [parcel]
     corner = pick(rng, list(shapely.get_coordinates(parcel.simplify(15))))
+    if chance(rng, 0.22):
+        return _with_crofts(rng, parcel, layout)
     if chance(rng, 0.2):
         plot = parcel.representative_point().buffer(rng.uniform(50, 130))
     elif chance(rng, 0.35):
@@ -71,6 +76,26 @@ def _with_corner_plot(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
         angles = rng.uniform(0, 7) + np.arange(4) * np.pi / 2 + rng.normal(0, 0.2, 4)
         ring = corner + direction(angles) * rng.uniform(150, 420, (4, 1))
         plot = shapely.MultiPoint(ring).convex_hull
+    return _fenced_off(plot, parcel, layout)
+
+
+def _with_crofts(rng: Generator, parcel: Any, layout: Layout) -> list[Any]:
+    """A row of cottage plots along one side. Half of all real orchards are under 20,000 px²."""
+    start = rng.uniform(0, parcel.length)
+    corner, ahead = along(parcel.exterior, [start, start + 20])
+    side, back = direction(bearing(ahead - corner) + np.array([0, np.pi / 2]))
+    pieces = [parcel]
+    for width in rng.uniform(60, 190, rng.integers(2, 5)):
+        depth, far = back * rng.uniform(70, 260), corner + side * width
+        plot = shapely.Polygon([corner - depth, corner + depth, far + depth, far - depth])
+        if pieces:
+            rest = pieces.pop(np.argmax(shapely.area(pieces)))
+            pieces += _fenced_off(plot, rest, layout)
+        corner = far - side * 0.5  # Overlapping a little, so that no sliver is left between.
+    return pieces
+
+
+def _fenced_off(plot: Any, parcel: Any, layout: Layout) -> list[Any]:
     layout.fences += parts(plot.boundary.intersection(parcel), "LineString")
     pieces = [*parts(parcel.intersection(plot), "Polygon"), *parts(parcel - plot, "Polygon")]
     return [piece for piece in pieces if piece.area > 2500]

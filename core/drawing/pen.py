@@ -37,11 +37,15 @@ class Plate:
         cv2.fillPoly(self.ink, [self._fixed(ring)], ink, cv2.LINE_AA, _SHIFT)
 
     def press(self, stamp: Bytes, centre: ArrayLike) -> None:
+        under, part = self.overlap(stamp, centre)
+        np.maximum(under, part, out=under)
+
+    def overlap(self, stamp: Bytes, centre: ArrayLike) -> tuple[Bytes, Bytes]:
+        """A view of the ink under a stamp, and the part of the stamp that is on the plate."""
         height, width = stamp.shape
         left, top = np.rint(np.asarray(centre) - (width / 2, height / 2)).astype(int)
         under = self.ink[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
-        part = stamp[max(-top, 0) :, max(-left, 0) :][: under.shape[0], : under.shape[1]]
-        np.maximum(under, part, out=under)
+        return under, stamp[max(-top, 0) :, max(-left, 0) :][: under.shape[0], : under.shape[1]]
 
     def around(self, centre: Floats, reach: int) -> Bytes:
         """A view of the square of ink round a point."""

@@ -14,13 +14,15 @@ from .sheet import Sheet
 _MIDDLE = np.array([90.0, 40.0])
 
 
-def rough_ground(sheet: Sheet, parcel: Any) -> None:
+def rough_ground(sheet: Sheet, parcel: Any, between_symbols: bool = False) -> None:
     rng = sheet.rng
     for _ in range(rng.integers(1, 4)):
         stamp = pick(rng, [_tussock, _ticks, _marsh, _furze, _brushwood, _boulders])(rng)
         spacing = max(stamp.shape[1] * rng.uniform(1.1, 2.2), rng.uniform(50, 130))
-        for spot in sheet.clear_of_trees(scatter(rng, parcel.buffer(-18), spacing, 0.35), 28):
-            sheet.plate.press(stamp, spot)
+        inside = parcel.buffer(-max(18, stamp.shape[1] * 0.3))
+        for spot in sheet.clear_of_trees(scatter(rng, inside, spacing, 0.35), stamp.shape[::-1]):
+            if not (between_symbols and sheet.plate.around(spot, 20).any()):
+                sheet.plate.press(stamp, spot)
 
 
 def crags(sheet: Sheet, parcel: Any) -> None:
@@ -51,7 +53,7 @@ def tint(sheet: Sheet, parcel: Any) -> None:
         sheet.plate.ink[top:bottom, left:right] |= inside.ink * dotted
 
 
-def pit_or_pond(sheet: Sheet, centre: Floats) -> None:
+def pit_or_pond(sheet: Sheet, centre: Floats) -> Any:
     rng = sheet.rng
     size = rng.uniform(7, 45)
     blobs = shapely.points(centre + rng.normal(0, size * 0.7, (rng.integers(1, 5), 2)))
@@ -61,6 +63,7 @@ def pit_or_pond(sheet: Sheet, centre: Floats) -> None:
             lines.bank(sheet, shapely.LineString(pond.exterior.coords))
         else:
             sheet.plate.line(pond.exterior.coords, sheet.family.weight * rng.uniform(0.9, 1.5))
+    return outline
 
 
 def _tussock(rng: Generator) -> Bytes:

@@ -35,8 +35,8 @@ class SixInchFamily(Family):
         return pick(rng, self.trees[kind]), kind
 
 
-def draw_six_inch_sheet(rng: Generator, side: int) -> Sheet:
-    sheet = draw_sheet(rng, side, SixInchFamily(rng))
+def draw_six_inch_sheet(rng: Generator, side: int, family: SixInchFamily) -> Sheet:
+    sheet = draw_sheet(rng, side, family)
     # These maps are scanned at under 20 px a symbol.
     sheet.plate.ink = cv2.GaussianBlur(sheet.plate.ink, (0, 0), rng.uniform(1, 2.4))
     return sheet

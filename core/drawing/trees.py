@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from .parcels import PLOT_AREA
 from .pen import along, chance, direction, pick, scatter
 from .sheet import Sheet
 
@@ -27,7 +28,8 @@ def hedgerow(sheet: Sheet, line: Any) -> None:
 def parkland(sheet: Sheet, parcel: Any) -> None:
     """Single trees, loose groups and rows, in open ground."""
     rng, inner = sheet.rng, parcel.buffer(-15)
-    for centre in scatter(rng, inner, rng.uniform(170, 480), jitter=0.5):
+    spacing = rng.uniform(170, 480) if parcel.area > PLOT_AREA else rng.uniform(80, 200)
+    for centre in scatter(rng, inner, spacing, jitter=0.5):
         shape = pick(rng, ["single"] * 7 + ["group", "group", "row"])
         spots = centre[None]
         if shape == "group":
@@ -36,14 +38,18 @@ def parkland(sheet: Sheet, parcel: Any) -> None:
         elif shape == "row":
             steps = rng.uniform(32, 75, rng.integers(3, 9)).cumsum()
             spots = centre + np.outer(steps, direction(rng.uniform(0, 7)))
-        usual = pick(rng, _KINDS)
+        # Firs or fruit trees that filled a small plot would be a plantation or an orchard.
+        usual = pick(rng, _KINDS) if parcel.area > PLOT_AREA else "deciduous"
         for spot in spots[shapely.contains_xy(inner, *spots.T)]:
             sheet.plant(usual if chance(rng, 0.7) else pick(rng, _KINDS), spot, gap=25)
 
 
 def garden_trees(sheet: Sheet, parcel: Any) -> None:
-    rng = sheet.rng
-    for centre in scatter(rng, parcel, rng.uniform(140, 320), jitter=0.8):
-        count = pick(rng, [1, 1, 1, 2, 3, 8])
-        for spot in centre + rng.normal(0, 16 * np.sqrt(count), (count, 2)):
+    """In a small plot there are only a few: more would make it an orchard."""
+    rng, roomy = sheet.rng, parcel.area > PLOT_AREA
+    centres = scatter(rng, parcel, rng.uniform(140, 320) if roomy else 60, jitter=0.8)
+    for centre in centres if roomy else rng.permutation(centres)[:2]:
+        count = pick(rng, [1, 1, 1, 2, 3, 8] if roomy else [1, 1, 2])
+        spots = centre + rng.normal(0, 18 * np.sqrt(count), (count, 2))
+        for spot in spots[shapely.contains_xy(parcel, *spots.T)]:
             sheet.plant(pick(rng, ["fruit"] * 5 + ["conifer", "deciduous"]), spot, gap=23)

@@ -4,16 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..arrays import Array, Bytes, Floats
-from .pen import Plate, chance
-
-
-def keep_legible(printed: Plate, engraved: Plate, trees: Floats) -> None:
-    """Ink again any labelled tree that wear has all but erased."""
-    for centre in trees:
-        left, original = printed.around(centre, 20), engraved.around(centre, 20)
-        if left.mean() < 0.25 * original.mean():
-            left[original > 215] = 255
+from ..arrays import Array, Bytes
+from .pen import chance
 
 
 def worn(rng: Generator, ink: Bytes, severity: float = 1) -> Bytes:

@@ -4,81 +4,31 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from ..arrays import Bytes, Floats
-from . import lettering, lines
+from . import lettering, lines, rough
 from .pen import bearing, chance, direction, long_side, parts, pick, scatter, wobbly
 from .sheet import Sheet
 
 _FEWEST_SYMBOLS = 4
+_FEWEST_IN_AN_ORCHARD = 6
+_LONGEST_BARE = 160
+_ROOM_FOR_ONE = 56, 56
+_CLEAR_OF_THE_FENCE = 32
+"""The hedgerow's stamp is a tree where it touches a wood's fence, and ornament further in."""
 
 
-def wood(sheet: Sheet, parcel: Any, kind: str) -> None:
-    rng, family = sheet.rng, sheet.family
-    ground = _ground_left_for_ornament(sheet, parcel)
-    ornament: list[tuple[Bytes, Floats, str]] = []
-    taken = sheet.points
-    if chance(rng, 0.75):
-        clump = family.clump(rng, kind)
-        size = np.array(clump.shape[::-1])
-        spacing = max(size.max() * rng.uniform(1.05, 1.5), 75)
-        spots = scatter(rng, ground.buffer(-size.mean() * 0.42), spacing, 0.2)
-        for spot in sheet.clear_of_trees(spots, size.max() / 2 + 8):
-            ornament.append((clump, spot, kind))
-            taken = np.vstack([taken, spot + size * 0.25 * direction(np.arange(4) * np.pi / 2)])
-
-    # Engravers filled the gaps and margins with single trees, close up to the fence.
-    gap = rng.uniform(42, 74)
-    firs = {"deciduous": 0, "coniferous": 1, "mixed": rng.uniform(0.25, 0.65)}[kind]
-    for spot in rng.permutation(scatter(rng, ground.buffer(-rng.uniform(4, 22)), gap * 0.5, 0.5)):
-        if not len(taken) or np.square(taken - spot).sum(axis=1).min() > gap**2:
-            taken = np.vstack([taken, spot])
-            if chance(rng, firs):
-                ornament.append((pick(rng, family.firs), spot, "coniferous"))
-            else:
-                stamps = [*family.broadleaves * 3, family.sapling]
-                ornament.append((pick(rng, stamps), spot, "deciduous"))
-    if len(taken) < len(sheet.points) + _FEWEST_SYMBOLS:
-        return
-    for stamp, spot, _ in ornament:
-        sheet.plate.press(stamp, spot)
-    if chance(rng, 0.3):
-        _undergrowth(sheet, ground)
-    # The label is what the page shows: the kinds of tree drawn, and no long, bare limb.
-    kinds = {drawn for _, _, drawn in ornament}
-    shown = shapely.MultiPoint(taken[len(sheet.points) :]).buffer(170, quad_segs=3)
-    outline = parcel if shown.contains(parcel) else parcel & shown
-    sheet.woods.append((outline, kinds.pop() if len(kinds) == 1 else "mixed"))
-
-
-def orchard(sheet: Sheet, parcel: Any) -> None:
-    rng = sheet.rng
-    ground = _ground_left_for_ornament(sheet, parcel).buffer(-rng.uniform(0, 14))
-    rows = bearing(long_side(parcel)) if chance(rng, 0.7) else None
-    spots = scatter(rng, ground, rng.uniform(36, 76), pick(rng, [0.02, 0.05, 0.1, 0.18]), rows)
-    spots = sheet.clear_of_trees(spots, 26)
-    if len(spots) > _FEWEST_SYMBOLS:
-        for spot in spots:
-            sheet.plate.press(sheet.family.orchard, spot)
-        sheet.woods.append((parcel, "orchard"))
-
-
-def _undergrowth(sheet: Sheet, ground: Any) -> None:
-    tufts = scatter(sheet.rng, ground.buffer(-8), sheet.rng.uniform(35, 80), 0.5)
-    for lean in (-3, 3):
-        sheet.plate.strokes(tufts, tufts + (lean, 3), sheet.family.weight)
-
-
-def _ground_left_for_ornament(sheet: Sheet, parcel: Any) -> Any:
+def ground_for_ornament(sheet: Sheet, parcel: Any) -> Any:
+    """Draw a wood's number, name, ride and pond, and return the ground that they leave."""
     rng, ground = sheet.rng, parcel
-    middle = pick(rng, [*scatter(rng, parcel.buffer(-50), 120), *parcel.point_on_surface().coords])
+    spots = [*scatter(rng, parcel.buffer(-50), 120), *np.array(parcel.point_on_surface().coords)]
+    middle = pick(rng, spots)
     if parcel.area > 20_000 and chance(rng, 0.7):
-        ground -= lettering.parcel_number(sheet, np.array(middle))
+        ground -= lettering.parcel_number(sheet, middle)
     if parcel.area > 70_000 and chance(rng, 0.55):
         for line in range(1, rng.integers(2, 4)):
-            ground -= lettering.name(
-                sheet, np.array(middle) - (0, 25 + 55 * line), rng.normal(0, 9)
-            )
+            ground -= lettering.name(sheet, middle - (0, 25 + 55 * line), rng.normal(0, 9))
     if parcel.area > 50_000 and chance(rng, 0.5):
         reach = direction(rng.uniform(0, 7)) * 900
         ride = wobbly(rng, middle - reach, middle + reach, 0.03).intersection(parcel)
@@ -89,4 +39,78 @@ def _ground_left_for_ornament(sheet: Sheet, parcel: Any) -> Any:
                 sheet.plate.line(stretch.coords, sheet.family.weight)
         if chance(rng, 0.5):
             ground -= shapely.buffer(ride, 4)
+    if parcel.area > 100_000 and chance(rng, 0.15):
+        ground -= rough.pit_or_pond(sheet, pick(rng, spots))
     return ground
+
+
+def wood(sheet: Sheet, parcel: Any, ground: Any, kind: str) -> None:
+    rng, family = sheet.rng, sheet.family
+    deep = ground.buffer(-_CLEAR_OF_THE_FENCE)
+    ornament: list[tuple[Bytes, Floats, str]] = []
+    taken = np.empty((0, 2))
+    if chance(rng, 0.75):
+        clump = family.clump(rng, kind)
+        size = np.array(clump.shape[::-1])
+        spacing = max(size.max() * rng.uniform(1.05, 1.6), 75)
+        inset = size.mean() * (0.65 if family.one_broadleaf else 0.45)
+        for spot in sheet.clear_of_trees(scatter(rng, ground.buffer(-inset), spacing, 0.2), size):
+            ornament.append((clump, spot, kind))
+            taken = np.vstack([taken, spot + size * 0.25 * direction(np.arange(4) * np.pi / 2)])
+
+    # Engravers filled the gaps and margins with single trees, close up to the fence.
+    sparse = deep.area > 150_000 and chance(rng, 0.15)
+    gap = rng.uniform(74, 95) if sparse else rng.uniform(42, 74)
+    firs = {"deciduous": 0, "coniferous": 1, "mixed": rng.uniform(0.2, 0.65)}[kind]
+    inset = min(rng.uniform(8, 24), 0.6 * parcel.area / parcel.length)
+    margins = deep if family.one_broadleaf else ground.buffer(-inset)
+    borrowed = deep.buffer(-12) if chance(rng, 0.16) else shapely.Polygon()
+    spots = sheet.clear_of_trees(scatter(rng, margins, gap * 0.5, 0.5), _ROOM_FOR_ONE)
+    for spot in rng.permutation(spots):
+        if len(taken) and np.square(taken - spot).sum(axis=1).min() <= gap**2:
+            continue
+        taken = np.vstack([taken, spot])
+        if chance(rng, firs):
+            ornament.append((pick(rng, family.firs), spot, "coniferous"))
+        elif chance(rng, 0.3) and shapely.contains_xy(borrowed, *spot):
+            ornament.append((family.trees["deciduous"][0], spot, "deciduous"))
+        else:
+            stamps = [*family.broadleaves * 3, family.sapling]
+            ornament.append((pick(rng, stamps), spot, "deciduous"))
+    if len(taken) < _FEWEST_SYMBOLS:
+        return
+    for stamp, spot, _ in ornament:
+        sheet.plate.press(stamp, spot)
+    if chance(rng, 0.3):
+        _undergrowth(sheet, ground)
+    if chance(rng, 0.15):
+        rough.rough_ground(sheet, ground, between_symbols=True)
+    # The label is what the page shows: the kinds of tree drawn, and no long, bare limb.
+    kinds = {drawn for _, _, drawn in ornament}
+    rim = shapely.get_coordinates(parcel.segmentize(30))
+    if KDTree(taken).query(rim)[0].max() > _LONGEST_BARE:
+        parcel &= shapely.union_all(shapely.buffer(shapely.points(taken), _LONGEST_BARE, 3))
+    sheet.woods.append((parcel, kinds.pop() if len(kinds) == 1 else "mixed"))
+
+
+def orchard(sheet: Sheet, parcel: Any, ground: Any) -> None:
+    """A plot with room for only a few fruit trees is a garden, and they are counted singly."""
+    rng, stamp = sheet.rng, sheet.family.orchard
+    rows = bearing(long_side(parcel)) if chance(rng, 0.7) else None
+    spacing, jitter = rng.uniform(36, 76), pick(rng, [0.02, 0.05, 0.1, 0.18])
+    spots = scatter(rng, ground.buffer(-rng.uniform(0, 14)), spacing, jitter, rows)
+    spots = sheet.clear_of_trees(spots, stamp.shape[::-1])
+    if len(spots) >= _FEWEST_IN_AN_ORCHARD:
+        for spot in spots:
+            sheet.plate.press(stamp, spot)
+        sheet.woods.append((parcel, "orchard"))
+        return
+    sheet.release(parcel)
+    for spot in spots[:3]:
+        sheet.plant("fruit", spot)
+
+
+def _undergrowth(sheet: Sheet, ground: Any) -> None:
+    tufts = scatter(sheet.rng, ground.buffer(-8), sheet.rng.uniform(35, 80), 0.5)
+    for lean in (-3, 3):
+        sheet.plate.strokes(tufts, tufts + (lean, 3), sheet.family.weight)

@@ -109,8 +109,7 @@ COMPACT: tuple[Layer, ...] = (
     _residual(32),
     Conv(4, 64, stride=2),
     _residual(64),
-    _residual(64),
-    Context((Conv(2, 64, stride=2), *(_residual(64, dilation) for dilation in (1, 2, 4, 1)))),
+    Context((Conv(2, 96, stride=2), *(_residual(96, gap) for gap in (1, 1, 2, 4)), Conv(1, 64))),
     _residual(64),
     Conv(1, 64, residual=True),
 )

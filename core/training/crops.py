@@ -72,7 +72,7 @@ def _random_view(rng: Generator, page: Page, side: int, border: int) -> Floats:
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
     size = np.array(page.ground.shape[::-1])
     # Some crops hang over the edge, as windows do at the edge of a sheet.
-    inset = np.minimum(side * 0.4, size / 2)
+    inset = np.minimum(side * (0.12 if rng.random() < 0.25 else 0.45), size / 2)
     middle = rng.uniform(inset, size - inset)
     if page.spots is not None:
         spot = page.spots[rng.choice(len(page.spots), p=page.spots[:, 2]), :2]

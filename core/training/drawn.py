@@ -15,9 +15,7 @@ PAGE_SIDE = 1536
 
 
 def drawn_page(model: Model, rng: Generator) -> Page:
-    # Crops of a small page often meet its edge, where trees and woods are cut.
-    side = PAGE_SIDE if rng.random() < 0.8 else PAGE_SIDE // 2
-    return page_from(draw_sheet(rng, side), model)
+    return page_from(draw_sheet(rng, PAGE_SIDE), model)
 
 
 def page_from(sheet: Sheet, model: Model) -> Page:

@@ -1,21 +1,17 @@
 """The training loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import torch
-from numpy.random import Generator
+from torch.utils.data import DataLoader
 
 from ..network.model import Model
 from ..network.torch_network import TorchNetwork, best_device, has_bfloat16
-from .crops import random_crop
+from .batches import Batches
 from .loss import loss
-from .pages import Page, PageSource
-
-CROPS_A_PAGE = 16
-"""Pages cost far more than crops, so each is cropped this often before it is replaced."""
-POOL_PAGES = 300
+from .pages import PageSource
 
 
 @dataclass(frozen=True)
@@ -25,6 +21,8 @@ class Settings:
     batch: int = 8
     crop_px: int = 384
     """The side of a crop, without its border."""
+    draw_ahead: bool = False
+    """Prepare batches in a second process."""
 
 
 class Trainer:
@@ -41,8 +39,13 @@ class Trainer:
         self._model, self._settings, self._device = model, settings, best_device()
         self._extra_loss = extra_loss
         self._network = TorchNetwork(model).to(self._device).train()
-        self._rng = np.random.default_rng(settings.seed)
-        self._pages = _pooled(self._rng, source)
+        cells, border = settings.crop_px // model.cell, self._network.training_border
+        batches = Batches(model, source, settings.seed, settings.batch, cells, border)
+        self._batches = iter(
+            DataLoader(batches, batch_size=None, num_workers=1, prefetch_factor=24)
+            if settings.draw_ahead
+            else batches
+        )
         # Muon learns several times faster than AdamW here, but suits only hidden kernels.
         hidden = [filters.matrix for filters in self._network.filters[1:-1]]
         rest = [p for p in self._network.parameters() if not any(p is h for h in hidden)]
@@ -54,7 +57,7 @@ class Trainer:
     def step(self, done: float) -> float:
         """Learn from one batch, when the share `done` of the run is over. Returns the loss."""
         rate = self._settings.rate * min(0.05 + done / 0.02, 1, (1 - done) / 0.7 + 0.005)
-        ink, point, region, offset = self._batch()
+        ink, point, region, offset = (part.to(self._device) for part in next(self._batches))
         total = loss(self._model, forward(self._network, ink), point, region, offset)
         if self._extra_loss:
             total = total + self._extra_loss(self._network)
@@ -69,31 +72,17 @@ class Trainer:
     def model(self) -> Model:
         return self._network.to_model()
 
-    def _batch(self) -> list[torch.Tensor]:
-        cells, border = self._settings.crop_px // self._model.cell, self._network.training_border
-        crops = [
-            random_crop(self._rng, next(self._pages), self._model, cells, border)
-            for _ in range(self._settings.batch)
-        ]
-        parts = zip(*((c.ink, c.point, c.region, c.offset) for c in crops), strict=True)
-        return [torch.from_numpy(np.stack(part)).to(self._device) for part in parts]
+    def state(self) -> list[dict[str, Any]]:
+        """All that `restore` needs to go on from here."""
+        return [self._network.state_dict(), *(each.state_dict() for each in self._optimisers)]
+
+    def restore(self, state: list[dict[str, Any]]) -> None:
+        self._network.load_state_dict(state[0])
+        for optimiser, saved in zip(self._optimisers, state[1:], strict=True):
+            optimiser.load_state_dict(saved)
 
 
 def forward(network: TorchNetwork, ink: torch.Tensor) -> torch.Tensor:
     """The outputs for a batch of crops' ink, from 0 to 255."""
     with torch.autocast(ink.device.type, torch.bfloat16, has_bfloat16(ink.device)):
         return network(ink.contiguous(memory_format=torch.channels_last) / 255)
-
-
-def train_steps(trainer: Trainer, steps: int, on_step: Callable[[int, float], None]) -> Model:
-    for step in range(steps):
-        on_step(step + 1, trainer.step(step / steps))
-    return trainer.model()
-
-
-def _pooled(rng: Generator, source: PageSource) -> Iterator[Page]:
-    pool: list[Page] = []
-    while True:
-        pool = [*pool[1 - POOL_PAGES :], source(rng)]
-        for _ in range(CROPS_A_PAGE if len(pool) == POOL_PAGES else CROPS_A_PAGE // 4):
-            yield pool[rng.integers(len(pool))]
