@@ -261,6 +261,20 @@ def test_files_that_cannot_be_renamed_over_are_written_in_place(scan, folder, mo
     assert counts(folder) == {"map": 2}
 
 
+def test_scratch_files_that_cannot_be_deleted_yet_spoil_no_export(scan, folder, monkeypatch):
+    """On Windows, a virus scanner may still have one open."""
+
+    def held(*_, **__):
+        raise PermissionError(13, "The file is being used by another process")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", held)
+        export_sheet(folder, scan, oaks(scan, 3))
+    assert counts(folder) == {"map": 3}
+    export_sheet(folder, scan, oaks(scan, 1))
+    assert counts(folder) == {"map": 1} and not (folder / ".yolso-work").exists()
+
+
 def web_map(monkeypatch, hole=None):
     """Grey everywhere, 400 km across. The server fails on the map bounds `hole`."""
 

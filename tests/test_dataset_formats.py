@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import shapely
-from dataset_helpers import BNG, NORTH, STEP, WEST, assert_same_labels, on, small_map
+from dataset_helpers import BNG, NORTH, STEP, WEST, Log, assert_same_labels, on, small_map
 from hypothesis import given
 from hypothesis import strategies as st
+from osgeo import gdal
 from pycocotools.coco import COCO as CocoIndex
 
 from yolso.core.dataset import pictures
@@ -23,6 +24,7 @@ from yolso.core.dataset.rings import filled, single_ring
 from yolso.core.detection.outlines import polygons
 from yolso.core.errors import ScaleError
 from yolso.core.raster.crs import identified
+from yolso.core.raster.file import FileScan
 
 NAMES = (
     "chêne pédonculé",
@@ -162,6 +164,20 @@ def test_authors_layout_has_what_their_loader_wants(tmp_path):
     assert (folder / "pointclasses.txt").read_text() == "oak\nash\n"
     assert (folder / "regions/b.txt").read_text() == ""
     assert pictures.channels_of(folder / "tiles/b.tif") == 1
+
+
+def test_coloured_symbols_show_on_the_authors_grey_tiles(tmp_path):
+    small_map(path := tmp_path / "map.tif")
+    values = np.repeat(gdal.Open(str(path)).ReadAsArray()[None], 3, axis=0)
+    values[:, 70:90, 30:50] = np.reshape((235, 30, 30), (3, 1, 1))
+    small_map(path, colour=True)
+    with gdal.Open(str(path), gdal.GA_Update) as file:
+        file.WriteArray(values)
+    scan, log = FileScan(path), Log()
+    export_sheet(tmp_path / "set", scan, SheetLabels("map"), AUTHORS, feedback=log)
+    tile = gdal.Open(str(tmp_path / "set/tiles/map.tif")).ReadAsArray()
+    assert tile[70:90, 30:50].max() < 128 and np.array_equal(tile[100:], values[0, 100:])
+    assert "in colour" in log.warnings[0]
 
 
 def voc_splits(folder):

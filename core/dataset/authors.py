@@ -15,9 +15,10 @@ from .authors_files import PointRow, as_text, read_classes, read_points, read_re
 from .authors_places import on_tile, without_tile
 from .labels import DatasetError, SheetLabels, area_of, class_names
 from .layout import Incoming, Layout, Outgoing
-from .manifest import write_text
 from .pictures import Picture, save_pictures
+from .pixels import channels_of
 from .rings import filled, single_ring
+from .text_files import write_text
 
 _TILE, _POINTS, _REGIONS = "tiles/{}.tif", "points/{}.csv", "regions/{}.txt"
 _POINT_CLASSES, _REGION_CLASSES = "pointclasses.txt", "regionclasses.txt"
@@ -38,6 +39,11 @@ def write(sheet: Outgoing) -> None:
         # A class's line is its index, so new ones go last.
         names = dict.fromkeys(read_classes(sheet.folder / file) + class_names(features))
         write_text(sheet.staging / file, "".join(f"{as_text(name)}\n" for name in names))
+    if channels_of(sheet.cutout) > 1:
+        sheet.feedback.warn(
+            f"{labels.name} is in colour, and the YOLSO authors' tiles are grey. If colour tells "
+            "your symbols apart, export in another format."
+        )
     for picture in save_pictures(sheet, _TILE, grey=True):
         write_text(sheet.staging / _POINTS.format(picture.name), _points_text(picture))
         write_text(sheet.staging / _REGIONS.format(picture.name), _regions_text(picture))
@@ -74,7 +80,7 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
         feedback.check()
         scan = FileScan(tiles[name]) if name in tiles else None
         labels = _read_sheet(name, points.get(name), regions.get(name), scan, incoming, counts)
-        incoming.sheets.append((labels, scan))
+        incoming.add(labels, scan)
     incoming.notes = [note.format(counts[key]) for key, note in _NOTES.items() if counts[key]]
     incoming.duplicates = counts["duplicate"]
     return incoming

@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .labels import DatasetError
-from .manifest import read_text
+from .text_files import read_text
 
 MAX_REGION_CHARACTERS = 5_000_000
 _COLUMNS = "x pixel, y pixel, class, then optionally template, easting, northing, method"
@@ -114,5 +115,5 @@ def _known(text: str, classes: Sequence[str], kind: str) -> str:
 
 
 def _from_text(text: str) -> str:
-    name = text.strip()
+    name = unicodedata.normalize("NFC", text.strip())
     return name.removeprefix("'") if _FORMULA.match(name) else name

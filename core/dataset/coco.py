@@ -1,7 +1,6 @@
 """COCO: a PNG for each picture, and one JSON file for each split."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -14,13 +13,13 @@ import shapely
 from ..detection.outlines import polygons
 from ..features import Feature
 from ..feedback import Feedback
-from ..raster.file import FileScan
+from .boxes import NO_OUTLINE, REGION_SUFFIX, add_picture, centre_of
 from .labels import DatasetError, area_of
 from .layout import Incoming, Layout, Outgoing
-from .manifest import read_text, stays_inside, write_text
 from .naming import PIECE_MARK
-from .pictures import REGION_SUFFIX, Picture, centre_of, on_picture, save_pictures
+from .pictures import Picture, save_pictures
 from .rings import filled, single_ring
+from .text_files import read_text, stays_inside, write_text
 
 _IMAGE, _INDEX = "images/{}.png", "annotations/instances_{}.json"
 _SPLITS = "train", "val", "test"
@@ -103,26 +102,40 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
                 feedback.check()
                 if not stays_inside(image["file_name"]):
                     raise ValueError(f"{image['file_name']} is outside the dataset")
-                scan = FileScan(folder / "images" / image["file_name"])
-                incoming.sheets.append(on_picture(scan, *labels[image["id"]]))
-    incoming.sheets.sort(key=lambda sheet: sheet[0].name)
+                picture = folder / "images" / image["file_name"]
+                size = float(image.get("width") or 0), float(image.get("height") or 0)
+                add_picture(incoming, picture, size, *labels[image["id"]])
+    incoming.sheets.sort(key=lambda sheet: sheet.name)
     return incoming
 
 
 def _labels_by_image(index: dict[str, Any]) -> dict[int, tuple[list[Feature], list[Feature]]]:
     classes = {row["id"]: row for row in index["categories"]}
-    labels: dict[int, tuple[list[Feature], list[Feature]]] = defaultdict(lambda: ([], []))
+    labels: dict[int, tuple[list[Feature], list[Feature]]] = {
+        image["id"]: ([], []) for image in index["images"]
+    }
     for row in index["annotations"]:
+        if row["image_id"] not in labels:
+            raise ValueError(f"an annotation is of the image {row['image_id']!r}, which it lacks")
         (trees, woodland), kind = labels[row["image_id"]], classes[row["category_id"]]
-        if kind.get("supercategory") == _REGION:
-            parts = [filled(np.reshape(ring, (-1, 2))) for ring in row["segmentation"]]
+        if _is_region(kind, row):
+            if not (rings := row.get("segmentation")) or not isinstance(rings, list):
+                raise ValueError(NO_OUTLINE.format(kind["name"]))
+            parts = [filled(np.reshape(ring, (-1, 2))) for ring in rings]
             fields = {"class": kind["name"].removesuffix(REGION_SUFFIX)}
             woodland.append(Feature(area_of(shapely.union_all(parts)), fields))
         else:
-            left, top, width, height = row["bbox"]
+            left, top, width, height = map(float, row["bbox"])
             centre = centre_of([left, top, left + width, top + height], row.get("centre"))
             trees.append(Feature(centre, {"class": kind["name"]}))
     return labels
+
+
+def _is_region(kind: dict[str, Any], row: dict[str, Any]) -> bool:
+    """Labelling tools keep a class's name, but often not its supercategory."""
+    if (family := kind.get("supercategory")) in (_POINT, _REGION):
+        return bool(family == _REGION)
+    return kind["name"].endswith(REGION_SUFFIX) and "centre" not in row
 
 
 @contextmanager
@@ -130,7 +143,8 @@ def _understood(path: Path) -> Iterator[None]:
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
-        raise DatasetError(f"{path} is not in COCO's format: {error!r}.") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DatasetError(f"{path} is not in COCO's format: {cause}.") from error
 
 
 LAYOUT = Layout("COCO", (_INDEX.format("*"),), (_IMAGE,), write, read, True)

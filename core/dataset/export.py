@@ -11,10 +11,10 @@ from ..network.model import load_model
 from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_for
 from ..raster.scan import Scan
 from ..raster.web import WebScan
-from .formats import FORMATS, SHAPEFILES
+from .formats import FORMATS, SHAPEFILES, manifest_of
 from .labels import DatasetError, SheetLabels, area_of
 from .layout import Layout, Outgoing
-from .manifest import Entry, Manifest, read_manifest, write_manifest
+from .manifest import Entry, Manifest, write_manifest
 from .naming import PIECE_MARK, free_stem, next_split, rough_outline, same_sheet
 from .origin import Origin, origin_of
 from .pixels import save_ground
@@ -127,14 +127,19 @@ def _on_checked_ground(
 
 
 def _manifest_for(folder: Path, format: str) -> Manifest:
-    manifest = read_manifest(folder) or Manifest(format)
+    manifest = manifest_of(folder) or Manifest(format)
     if manifest.layout != format:
         held = FORMATS[manifest.layout].title if manifest.layout in FORMATS else manifest.layout
         raise DatasetError(
             f"{folder} holds a dataset in another format ({held}). "
             "Choose that format, or another folder."
         )
-    return manifest
+    undeleted = {
+        stem: entry
+        for stem, entry in manifest.sheets.items()
+        if any((folder / file).exists() for file in entry.essential_files())
+    }
+    return Manifest(format, undeleted)
 
 
 def _usual_symbol_size(scan: Scan, georeferenced: bool, layout: Layout) -> float | None:

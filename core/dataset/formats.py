@@ -1,7 +1,10 @@
 """The formats, by the names that the manifest and the callers use."""
 
+from pathlib import Path
+
 from . import authors, coco, shapefiles, voc
 from .layout import Layout
+from .manifest import Manifest, read_manifest
 
 SHAPEFILES, AUTHORS, VOC, COCO = "shapefiles", "yolso", "voc", "coco"
 FORMATS: dict[str, Layout] = {
@@ -10,3 +13,13 @@ FORMATS: dict[str, Layout] = {
     VOC: voc.LAYOUT,
     COCO: coco.LAYOUT,
 }
+
+
+def manifest_of(folder: Path) -> Manifest | None:
+    """The folder's own, or an empty one of the format that its files show. None if it has none."""
+    if manifest := read_manifest(folder):
+        return manifest
+    for name, layout in FORMATS.items():
+        if any(next(folder.glob(mark), None) for mark in layout.marks):
+            return Manifest(name)
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -113,7 +114,7 @@ def _classified(features: Sequence[Feature], sheet: str, kind: str) -> list[Feat
         if status in CANDIDATE_STATUSES or feature.geometry is None or feature.geometry.is_empty:
             continue
         value = feature.fields.get("class")
-        name = "" if value is None else str(value).strip()
+        name = "" if value is None else unicodedata.normalize("NFC", str(value).strip())
         if problem := _problem(name):
             x, y = shapely.get_coordinates(feature.geometry)[0]
             raise DatasetError(f"The {kind} at ({x:.9g}, {y:.9g}) on {sheet} {problem}.")
@@ -126,6 +127,9 @@ def _problem(name: str) -> str:
         return "has no class. Give it one"
     if min(name) < " " or len(name.splitlines()) > 1:
         return "has a tab, line break or other control character in its class"
+    # GDAL hands over the bytes that it could not decode as surrogates.
+    if any(unicodedata.category(letter) == "Cs" for letter in name):
+        return "has a class in an unknown encoding. Save its layer as UTF-8"
     if len(name.encode()) > MAX_CLASS_BYTES:
         return f"has a class name longer than the limit of {MAX_CLASS_BYTES} bytes"
     return ""

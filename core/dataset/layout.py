@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import shapely
+
 from ..feedback import Feedback
 from ..raster.file import FileScan
-from .labels import SheetLabels
+from .labels import DatasetError, SheetLabels, shapes
+from .sheets import Sheet
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,41 @@ class Outgoing:
 
 @dataclass
 class Incoming:
-    """A folder's sheets as they are stored. Labels with no CRS are in their picture's."""
+    """A folder's sheets, less what only the manifest knows of them."""
 
-    sheets: list[tuple[SheetLabels, FileScan | None]] = field(default_factory=list)
+    sheets: list[Sheet] = field(default_factory=list)
     point_classes: tuple[str, ...] = ()
     region_classes: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     duplicates: int = 0
+    left_out: int = 0
+
+    def add(self, labels: SheetLabels, scan: FileScan | None, georeferenced: bool = True) -> None:
+        """The scan is not kept: a dataset may have more pictures than a process can have open."""
+        labels = labels.tidied()
+        if scan:
+            _check_on_picture(labels, scan)
+            sheet = Sheet(
+                labels.within(scan.footprint()), Path(scan.path), None, scan.georeferenced
+            )
+        else:
+            kept = labels if labels.checked is None else labels.within(labels.checked)
+            sheet = Sheet(kept, georeferenced=georeferenced)
+        self.left_out += len(labels.trees) - len(sheet.labels.trees)
+        self.sheets.append(sheet)
+
+
+def _check_on_picture(labels: SheetLabels, scan: FileScan) -> None:
+    """Left out, they would leave a sheet whose every symbol is taught as background."""
+    footprint = scan.footprint()
+    near = footprint.buffer(footprint.length / 400)
+    for kind, features in (("trees", labels.trees), ("woods", labels.woodland)):
+        if features and not shapely.intersects(near, shapes(features)).any():
+            raise DatasetError(
+                f"None of the {kind} of {labels.name} lie on {scan.path}. Are they of that "
+                "picture, and has it kept its georeferencing?"
+            )
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from pathlib import Path
 import shapely
 
 from .labels import DatasetError
+from .text_files import read_text, stays_inside, write_text
 
 FILE_NAME = "yolso-dataset.json"
 FORMAT_VERSION = 1
+_ESSENTIAL = ".shp", ".shx", ".dbf", ".tif", ".png", ".jpg", ".csv", ".txt", ".xml"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Entry:
     split: str
     files: list[str]
     unlabelled: list[str]
+
+    def essential_files(self) -> list[str]:
+        return [f for f in self.files if f.endswith(_ESSENTIAL) and not f.endswith(".aux.xml")]
 
 
 @dataclass(frozen=True)
@@ -49,25 +54,6 @@ def read_manifest(folder: Path) -> Manifest | None:
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     stored = {"format": "yolso-dataset", "version": FORMAT_VERSION, **asdict(manifest)}
     write_text(folder / FILE_NAME, json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DatasetError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8", newline="\n")
-
-
-def stays_inside(name: str) -> bool:
-    """Whether a path that a dataset names, on any system, is one within its folder."""
-    return ":" not in name and not {"", ".."} & set(name.replace("\\", "/").split("/"))
 
 
 def _checked(stem: str, entry: Entry) -> Entry:

@@ -12,15 +12,13 @@ from ..detection.outlines import polygons
 from ..features import Feature
 from ..raster.file import FileScan
 from ..raster.window import Window
-from .labels import DatasetError, SheetLabels, area_of, shapes, with_shapes
+from .labels import DatasetError, area_of, shapes, with_shapes
 from .layout import Outgoing
 from .naming import PIECE_MARK
 from .pixels import channels_of, save_picture
 
 MAX_SIDE = 9000
 """Larger ground is divided. Pillow, which most loaders use, objects to 90 million pixels."""
-REGION_SUFFIX = " woodland"
-"""VOC and COCO have one list of classes, and a tree and a wood may both be `deciduous`."""
 
 
 @dataclass(frozen=True)
@@ -67,25 +65,6 @@ def save_pictures(sheet: Outgoing, pattern: str, grey: bool = False) -> Iterator
         moved = (shapely.transform(wood, lambda at, corner=corner: at - corner) for wood in cut)
         woodland = with_shapes([labels.woodland[n] for n in near], moved)
         yield Picture(name, window.width, window.height, channels, trees, woodland, places[mine])
-
-
-def on_picture(
-    scan: FileScan, trees: list[Feature], woodland: list[Feature]
-) -> tuple[SheetLabels, FileScan]:
-    """Brings labels from a picture's pixels to its map coordinates."""
-    trees, woodland = (
-        with_shapes(features, shapely.transform(shapes(features), scan.to_map))
-        for features in (trees, woodland)
-    )
-    return SheetLabels(scan.name, trees, woodland, crs=scan.crs), scan
-
-
-def centre_of(bounds: list[float], exact: list[float] | None) -> Any:
-    """The recorded centre, unless another tool has since moved the box away from it."""
-    box = shapely.box(*bounds)
-    if not np.isfinite(bounds).all() or not box.area:
-        raise DatasetError(f"A box has no size: {bounds}.")
-    return shapely.Point(exact) if exact and box.dwithin(shapely.Point(exact), 1) else box.centroid
 
 
 def _windows(ground: Any, pixels: Window) -> list[Window]:

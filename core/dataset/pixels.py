@@ -9,9 +9,11 @@ import numpy as np
 import shapely
 from osgeo import gdal
 
+from ..arrays import Bytes
 from ..errors import LimitError, OutputError
 from ..feedback import Feedback
 from ..gdal_calls import gdal_errors
+from ..raster.file import FileScan
 from ..raster.scan import Scan
 from ..raster.web import WebScan
 from ..raster.window import Window
@@ -70,9 +72,10 @@ def _save(
 
 
 def save_picture(
-    path: Path, scan: Scan, window: Window, ground: Any, channels: int, feedback: Feedback
+    path: Path, scan: FileScan, window: Window, ground: Any, channels: int, feedback: Feedback
 ) -> None:
     """Write one window as TIFF, PNG or JPEG, white wherever it is not on `ground`."""
+    colours = channels_of(Path(scan.path))
     driver, options = {
         ".tif": ("GTiff", _PACKED),
         ".png": ("PNG", ["ZLEVEL=3"]),
@@ -86,7 +89,8 @@ def save_picture(
             picture.GetRasterBand(band + 1).Fill(_PAPER)
         for part in _parts_meeting(window, ground):
             feedback.check()
-            values = scan.read(part, channels)
+            values = scan.read(part, colours)
+            values = _luminance(values) if colours > channels else values
             if not ground.contains(shapely.box(*part.bounds)):
                 x, y = np.arange(part.left, part.right), np.arange(part.top, part.bottom)
                 inside = shapely.contains_xy(ground, x[None] + 0.5, y[:, None] + 0.5)
@@ -94,6 +98,12 @@ def save_picture(
             corner = part.left - window.left, part.top - window.top
             picture.WriteArray(values if channels == 3 else values[0], *corner)
         gdal.GetDriverByName(driver).CreateCopy(str(path), picture, options=options).Close()
+
+
+def _luminance(colours: Bytes) -> Bytes:
+    """A scan's own grey is its palest channel, in which a red or blue symbol all but vanishes."""
+    red, green, blue = colours.astype(np.uint16)
+    return ((77 * red + 150 * green + 29 * blue) >> 8).astype(np.uint8)[None]
 
 
 def channels_of(path: Path) -> int:

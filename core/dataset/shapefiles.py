@@ -38,9 +38,9 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
         feedback.check()
         # Beside exported sheets, such files are more likely results that nobody has reviewed.
         if (folder / FILE_NAME).exists() and not (folder / f"{name}_checked.shp").exists():
-            incoming.notes.append(f"Skipped {name}, which has no {name}_checked.shp.")
+            incoming.warnings.append(f"Skipped {name}, which has no {name}_checked.shp.")
         else:
-            incoming.sheets.append(_read_sheet(folder, name))
+            incoming.add(*_read_sheet(folder, name))
     return incoming
 
 

@@ -20,7 +20,7 @@ class Sheet:
     """A symbol's height in the image's pixels, if that was recorded."""
     georeferenced: bool = True
     source: str = ""
-    """A digest of the map that it was cut from, equal in every dataset. Empty if not recorded."""
+    """A digest of the map that it was cut from. Empty unless this plugin exported it."""
 
     @property
     def name(self) -> str:

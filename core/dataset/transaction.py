@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..errors import OutputError
 from ..files import check_writable, output_errors
-from .manifest import stays_inside
+from .text_files import stays_inside
 
 INDEXES = ".qix", ".sbn", ".sbx"
 _WORK, _LOCK = ".yolso-work", ".yolso-lock"
@@ -60,6 +60,8 @@ def changing(folder: Path) -> Iterator[Transaction]:
     check_writable(folder / _LOCK)
     with output_errors(folder), _locked(folder):
         _roll_back(folder)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(folder / _WORK)
         try:
             yield Transaction(folder)
         finally:
@@ -98,8 +100,8 @@ def _roll_back(folder: Path) -> None:
         for name in filter(stays_inside, json.loads((undo / "added.json").read_text("utf-8"))):
             (folder / name).unlink(missing_ok=True)
         undo.rename(folder / _WORK / "undone")
-    with suppress(FileNotFoundError):
-        shutil.rmtree(folder / _WORK)
+    # Windows will not delete a file that is still open. The next change clears it.
+    shutil.rmtree(folder / _WORK, ignore_errors=True)
 
 
 def _put(source: Path, target: Path) -> None:

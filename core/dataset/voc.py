@@ -8,12 +8,12 @@ import shapely
 
 from ..features import Feature
 from ..feedback import Feedback
-from ..raster.file import FileScan
+from .boxes import NO_OUTLINE, REGION_SUFFIX, add_picture, centre_of
 from .labels import DatasetError
 from .layout import Incoming, Layout, Outgoing
-from .manifest import read_text, stays_inside, write_text
 from .naming import PIECE_MARK
-from .pictures import REGION_SUFFIX, Picture, centre_of, on_picture, save_pictures
+from .pictures import Picture, save_pictures
+from .text_files import read_text, stays_inside, write_text
 
 _IMAGE, _ANNOTATION, _LIST = "JPEGImages/{}.jpg", "Annotations/{}.xml", "ImageSets/Main/{}.txt"
 _LISTS = {"train": {"train"}, "val": {"val"}, "trainval": {"train", "val"}, "test": {"test"}}
@@ -85,12 +85,19 @@ def read(folder: Path, feedback: Feedback) -> Incoming:
         try:
             root = _parse(path)
             trees, woodland = _labels(root)
+            width, height = (float(root.findtext(f"size/{s}") or 0) for s in ("width", "height"))
         except (ElementTree.ParseError, shapely.errors.ShapelyError, ValueError) as error:
             raise DatasetError(f"{path} is not a Pascal VOC annotation: {error}.") from error
-        name = root.findtext("filename", "")
-        image = folder / "JPEGImages" / (name if stays_inside(name) else f"{path.stem}.jpg")
-        incoming.sheets.append(on_picture(FileScan(image), trees, woodland))
+        picture = _picture(folder, path.stem, root.findtext("filename", "").strip())
+        add_picture(incoming, picture, (width, height), trees, woodland)
     return incoming
+
+
+def _picture(folder: Path, stem: str, stated: str) -> Path:
+    """The annotation's own name comes first, since the one in it is stale after a renaming."""
+    usual = folder / _IMAGE.format(stem)
+    others = [stem + Path(stated).suffix, stated] if stays_inside(stated) else []
+    return next(filter(Path.is_file, [usual, *(usual.parent / name for name in others)]), usual)
 
 
 def _parse(path: Path) -> ElementTree.Element:
@@ -98,17 +105,22 @@ def _parse(path: Path) -> ElementTree.Element:
     if "<!DOCTYPE" in text:
         raise ValueError("it declares a document type")
     # With no document type there are no entities to expand.
-    return ElementTree.fromstring(text)  # nosec B314
+    root = ElementTree.fromstring(text)  # nosec B314
+    if root.tag != "annotation":
+        raise ValueError(f"its root is <{root.tag}>, not <annotation>")
+    return root
 
 
 def _labels(root: ElementTree.Element) -> tuple[list[Feature], list[Feature]]:
     trees, woodland = [], []
     for entry in root.findall("object"):
-        name = entry.findtext("name", "")
+        name = entry.findtext("name", "").strip()
         if outline := entry.findtext("outline"):
             fields = {"class": name.removesuffix(REGION_SUFFIX)}
             woodland.append(Feature(shapely.from_wkt(outline), fields))
             continue
+        if name.endswith(REGION_SUFFIX) and entry.find("point") is None:
+            raise ValueError(NO_OUTLINE.format(name))
         left, top, right, bottom = (float(entry.findtext(f"bndbox/{e}", "")) for e in _EDGES)
         exact = [float(text) for axis in "xy" if (text := entry.findtext(f"point/{axis}"))]
         trees.append(Feature(centre_of([left - 1, top - 1, right, bottom], exact), {"class": name}))
