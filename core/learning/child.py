@@ -18,8 +18,9 @@ from ..feedback import SILENT, Feedback
 _PACKAGE = __name__.partition(".")[0]
 # The folder of plugins leaves the path again at once, so that other plugins shadow nothing.
 _BOOTSTRAP = (
-    f"import sys; sys.path[0] = sys.argv[1]; import {_PACKAGE}; del sys.path[0]; "
-    f"from {_PACKAGE}.core.learning.worker import main; main()"
+    "import sys; from importlib import import_module; sys.path[0], package = sys.argv[1:]; "
+    "import_module(package); del sys.path[0]; "
+    "import_module(package + '.core.learning.worker').main()"
 )
 
 
@@ -44,7 +45,7 @@ def run_in_child(
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
             child = subprocess.Popen(  # nosec B603
-                [str(python), "-c", _BOOTSTRAP, str(plugins)],
+                [str(python), "-c", _BOOTSTRAP, str(plugins), _PACKAGE],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -54,14 +55,14 @@ def run_in_child(
             )
         except OSError as error:
             raise ChildError(f"Cannot start {python}: {error.strerror}.") from error
-        with suppress(BrokenPipeError), child:
+        with child:
             try:
                 _send(child, {"function": function, "arguments": arguments})
                 outcome = _relay(child, feedback, grace_seconds)
                 if outcome is None:
                     child.wait()
             finally:
-                child.kill()
+                _end(child)
         if outcome is None:
             log.seek(0)
             raise ChildError(_crash_report(child.returncode, log.read()))
@@ -73,6 +74,12 @@ def run_in_child(
 def _send(child: Any, message: Any) -> None:
     with suppress(OSError):  # A child that has died is reported with its own last words.
         print(json.dumps(message), file=child.stdin, flush=True)
+
+
+def _end(child: Any) -> None:
+    child.kill()
+    with suppress(OSError):  # What it did not live to read cannot be flushed.
+        child.stdin.close()
 
 
 def _relay(child: Any, feedback: Feedback, grace_seconds: float) -> dict[str, Any] | None:

@@ -9,10 +9,11 @@ from .pythons import lacking
 
 
 def describe(feedback: Feedback) -> str:
-    if absent := lacking():
-        raise YolsoError(f"That Python lacks {', '.join(absent)}.")
+    absent = lacking()
     if unmet_requirements():
-        raise YolsoError("That Python needs NumPy 1.26, SciPy 1.9, Shapely 2 and GDAL 3.8 too.")
+        absent.append("one or more of NumPy 1.26, SciPy 1.9, Shapely 2 and GDAL 3.8")
+    if absent:
+        raise YolsoError(f"That Python lacks {', '.join(absent)}.")
     torch, *_ = map(import_module, ("torch", "cv2", "sklearn.svm", "imagehash"))
     from ..network.torch_network import best_device
 

@@ -4,9 +4,8 @@ import importlib
 import json
 import os
 import threading
+from contextlib import suppress
 from typing import IO, Any
-
-from osgeo import gdal  # noqa: F401 - before PyTorch, whose wheel loads too old a C++ runtime
 
 from ..errors import YolsoError
 from ..feedback import Feedback
@@ -46,6 +45,9 @@ def main() -> None:
     os.dup2(2, 1)
     job = json.loads(orders.readline())
     threading.Thread(target=_obey, args=(orders, feedback), daemon=True).start()
+    # Before PyTorch, whose wheel loads too old a C++ runtime. If it is absent, `probe` says so.
+    with suppress(ImportError):
+        importlib.import_module("osgeo.gdal")
     module, _, name = job["function"].partition(":")
     function = getattr(importlib.import_module(f"{__name__.partition('.')[0]}.{module}"), name)
     try:
