@@ -1,5 +1,6 @@
 """Feedback in a terminal."""
 
+import io
 import sys
 import time
 
@@ -14,6 +15,9 @@ class Console(Feedback):
 
     def __init__(self) -> None:
         self._drawn, self._logged = 0, time.monotonic()
+        # Redirected on Windows, it has a code page that cannot spell every class and file name.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
 
     def progress(self, fraction: float, text: str = "") -> None:
         line = f"[{'#' * round(_BAR * fraction):-<{_BAR}}] {fraction:4.0%} {text}"

@@ -16,6 +16,7 @@ from ..core.errors import YolsoError
 from ..core.feedback import Feedback
 from ..core.network.model import load_model
 from ..core.vectors import read_features
+from .numbers import SHARE, SIZE
 
 
 def register(commands: Any) -> None:
@@ -28,14 +29,9 @@ def register(commands: Any) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="sheets, or folders and zips of them")
     add("-o", "--output", required=True, type=Path, metavar="OUT.gpkg")
     add("--model", help="a model file, or os6inch.npz for six-inch maps")
-    add("--confidence", type=partial(_number, 1), help="least confidence for a tree, 0 to 1")
-    add(
-        "--symbol-size",
-        type=partial(_number, 1e6),
-        metavar="PX",
-        help="a symbol's height in pixels",
-    )
-    add("--symbol-metres", type=partial(_number, 1e6), metavar="M", help="or on the ground")
+    add("--confidence", type=SHARE, help="least confidence for a tree, 0 to 1")
+    add("--symbol-size", type=SIZE, metavar="PX", help="a symbol's height in pixels")
+    add("--symbol-metres", type=SIZE, metavar="M", help="or on the ground")
     add("--area", metavar="FILE", help="search only inside the polygons of this vector file")
     add("--crs", default="", help="the CRS of sheets that have none, such as EPSG:27700")
     add("--filter", default="", metavar="NAME", help="only sheets with such names, as 'se6*.tif'")
@@ -63,12 +59,3 @@ def _read_area(path: str) -> tuple[Any, str]:
     if area.is_empty:
         raise YolsoError(f"{path} has no polygons.")
     return area, crs
-
-
-def _number(most: float, text: str) -> float:
-    try:
-        if 0 <= (value := float(text)) <= most:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to {most:g}")

@@ -1,16 +1,20 @@
 """yolso find"""
 
 import argparse
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import OutputError
 from ..core.features import Feature
 from ..core.feedback import Feedback
-from ..core.files import check_writable, replacing
+from ..core.files import check_writable, output_errors, replacing
 from ..core.learning.pythons import require
 from ..core.raster.crs import transform_geometry
 from ..core.raster.file import FileScan
 from ..core.search.examples import Example, examples_from_pictures, examples_on
+from ..core.search.found import LAYERS
 from ..core.search.library import add_to_library, check_library, load_library, merged
 from ..core.search.options import (
     AUTOMATIC,
@@ -22,6 +26,7 @@ from ..core.search.options import (
 )
 from ..core.search.pages import Page, pages_in
 from ..core.vectors import read_features, refuse_to_lose_corrections, write_tables
+from .numbers import SHARE, SIZE
 
 
 def register(commands: Any) -> None:
@@ -35,9 +40,9 @@ def register(commands: Any) -> None:
     add("--pictures", nargs="+", default=[], metavar="FILE", help="each shows one symbol")
     add("--library", type=Path, metavar="FILE", help="a symbol library to search with")
     add("--save-library", type=Path, metavar="FILE", help="add the examples to this library")
-    add("--symbol-size", type=_within(1e6), metavar="PX", help="default: the examples' own")
-    add("--symbol-metres", type=_within(1e6), metavar="M", help="or on the ground")
-    add("--confidence", type=_within(1), default=DEFAULT_CONFIDENCE, help="default: %(default)s")
+    add("--symbol-size", type=SIZE, metavar="PX", help="default: the examples' own")
+    add("--symbol-metres", type=SIZE, metavar="M", help="or on the ground")
+    add("--confidence", type=SHARE, default=DEFAULT_CONFIDENCE, help="default: %(default)s")
     add("--material", choices=MATERIALS, default=AUTOMATIC, help="auto: a map if georeferenced")
     add("--threshold", type=int, choices=range(6), help="to binarise at; 0 keeps shades of ink")
     add("--method", choices=METHODS, default=SearchOptions.method, help="default: %(default)s")
@@ -49,10 +54,7 @@ def register(commands: Any) -> None:
 
 def _run(given: argparse.Namespace, feedback: Feedback) -> None:
     require("torch", "cv2", "sklearn", "imagehash")
-    if given.output.suffix.lower() != ".gpkg":
-        raise SearchError(f"The output, {given.output}, must be a GeoPackage (.gpkg).")
-    check_writable(given.output)
-    refuse_to_lose_corrections(given.output)
+    _check_output(given.output)
     if given.save_library:
         check_library(given.save_library)
     names = SearchOptions.__dataclass_fields__
@@ -61,7 +63,7 @@ def _run(given: argparse.Namespace, feedback: Feedback) -> None:
     examples = load_library(given.library) if given.library else []
     examples += examples_from_pictures(given.pictures) if given.pictures else []
     if given.examples:
-        examples = merged(examples, _marked(given.examples, given.on, pages, options))
+        examples = merged(examples, _marked(given.examples, given.on, pages, options, feedback))
     if not examples:
         raise SearchError("There are no examples. Give --examples, --pictures or --library.")
     from ..core.search.find import find_symbols
@@ -76,7 +78,9 @@ def _run(given: argparse.Namespace, feedback: Feedback) -> None:
         feedback.warn(advice)
 
 
-def _marked(path: str, on: str | None, pages: list[Page], options: SearchOptions) -> list[Example]:
+def _marked(
+    path: str, on: str | None, pages: list[Page], options: SearchOptions, feedback: Feedback
+) -> list[Example]:
     if not on and len(pages) > 1:
         raise SearchError("There are several pages. Say with --on which the examples lie on.")
     scan = FileScan(on) if on else pages[0].open()
@@ -87,15 +91,29 @@ def _marked(path: str, on: str | None, pages: list[Page], options: SearchOptions
             {name.lower(): value for name, value in feature.fields.items()},
         )
         for feature in features
-        if feature.geometry is not None
+        if feature.geometry
     ]
+    if not marks:
+        raise SearchError(
+            f"{path} has no points or boxes. If it is a table of coordinates, add it to QGIS as "
+            "delimited text and save that layer as a GeoPackage."
+        )
+    if lost := len(features) - len(marks):
+        feedback.warn(f"Left out {lost:,} of the {len(features):,} rows of {path}: no geometry.")
     return examples_on(scan, marks, options)
 
 
-def _within(most: float) -> Any:
-    def number(text: str) -> float:
-        if not 0 <= (value := float(text)) <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not from 0 to {most:g}")
-        return value
-
-    return number
+def _check_output(path: Path) -> None:
+    """The whole file is replaced, so it must hold nothing but an earlier search."""
+    if path.suffix.lower() != ".gpkg":
+        raise SearchError(f"The output, {path}, must be a GeoPackage (.gpkg).")
+    check_writable(path)
+    refuse_to_lose_corrections(path)
+    if path.exists() and path.stat().st_size:
+        with output_errors(path), closing(sqlite3.connect(path)) as database:
+            rows = database.execute("SELECT table_name FROM gpkg_contents").fetchall()
+        if others := sorted({name for (name,) in rows} - {*LAYERS, "layer_styles"}):
+            raise OutputError(
+                f"{path} holds the layer {others[0]}, which is not the result of a search and "
+                "would be lost. Choose another output."
+            )

@@ -8,6 +8,7 @@ from ..core.feedback import Feedback
 from ..core.learning.pythons import require
 from ..core.training.outcome import DEFAULT_MINUTES, Request
 from .console import Console
+from .numbers import COUNT, SIZE
 
 
 def register(commands: Any) -> None:
@@ -21,16 +22,12 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--minutes", type=float, default=DEFAULT_MINUTES, help="default: %(default)s"
     )
-    parser.add_argument(
-        "--symbol-size", type=_not_negative(float), help="a symbol's height in the images' pixels"
-    )
+    parser.add_argument("--symbol-size", type=SIZE, help="a symbol's height in the images' pixels")
     parser.add_argument(
         "--scratch", choices=("compact", "paper"), help="start from this untrained network"
     )
-    parser.add_argument("--seed", type=_not_negative(int), default=0)
-    parser.add_argument(
-        "--steps", type=_not_negative(int), help="in place of minutes, for a repeatable run"
-    )
+    parser.add_argument("--seed", type=COUNT, default=0)
+    parser.add_argument("--steps", type=COUNT, help="in place of minutes, for a repeatable run")
     parser.set_defaults(run=run)
 
 
@@ -70,12 +67,3 @@ class _Stoppable(Console):
 
     def cancelled(self) -> bool:
         return self._stopped
-
-
-def _not_negative(kind: type) -> Any:
-    def number(text: str) -> Any:
-        if not 0 <= (value := kind(text)) < 2**31:
-            raise argparse.ArgumentTypeError(f"{text} is out of range")
-        return value
-
-    return number

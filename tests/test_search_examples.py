@@ -54,6 +54,12 @@ def test_rejected_points_are_not_examples(sheet):
     ]
 
 
+def test_a_class_may_be_the_number_zero_and_a_status_is_read_in_any_case(sheet):
+    fields = {"class": 0}, {"class": None}, {"class": 1, "status": "Rejected "}
+    marks = [Feature(m.geometry, f) for m, f in zip(sheet.marks(), fields, strict=True)]
+    assert [e.name for e in examples_on(FileScan(sheet.path), marks)] == ["0", "symbol"]
+
+
 @pytest.mark.parametrize(
     ("shape", "message"),
     [
@@ -83,6 +89,12 @@ def test_a_picture_is_trimmed_to_its_symbol_and_named_after_its_file(tmp_path, z
     assert (example.name, example.size) == ("old well", pytest.approx(SIZE * zoom, rel=0.15))
     centre = np.argwhere(example.ink()[0] > 128).mean(axis=0)
     assert centre == pytest.approx([example.picture.shape[1] / 2] * 2, abs=2)
+
+
+def test_pictures_that_windows_has_numbered_share_a_class(tmp_path):
+    stamp(picture := np.full((40, 40, 3), 225, np.uint8), "well", 20, 20)
+    paths = [write_picture(tmp_path / f"{n}.png", picture) for n in ("well (2)", "well (dry)", 7)]
+    assert [example_from_picture(path).name for path in paths] == ["well", "well (dry)", "symbol"]
 
 
 @given(st.lists(st.tuples(st.text(max_size=8), st.integers(8, 40), st.booleans()), max_size=4))
@@ -138,6 +150,14 @@ def test_a_folder_loses_only_the_files_that_cannot_be_searched_with_the_rest(tmp
     write_picture(tmp_path / "legend.png", paper)
     (tmp_path / "broken.tif").write_text("no picture")
     assert [page.name for page in pages_in([str(tmp_path)])] == ["a.tif", "b.tif"]
+
+
+def test_sheets_are_searched_however_many_plain_pictures_lie_among_them(tmp_path):
+    paper = np.full((40, 40, 3), 255, np.uint8)
+    write_picture(tmp_path / "se6740.tif", paper, (450_000, 451_000))
+    for name in ("legend.png", "preview.jpg"):
+        write_picture(tmp_path / name, paper)
+    assert [page.name for page in pages_in([str(tmp_path)])] == ["se6740.tif"]
 
 
 def two_kinds(count=40):

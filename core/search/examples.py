@@ -1,5 +1,6 @@
 """Examples of a symbol, cut from a raster or read from a picture."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,7 @@ _KEPT_PX = 48
 _CONTEXT = 3
 """The side of an example's picture, in symbols."""
 _INKED, _LEAST_INK = 96, 0.01
+_NUMBERING = re.compile(r"(\d+|\(\d+\))$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +85,9 @@ def examples_on(
     symbol_size = in_pixels(scan, options.symbol_size, options.symbol_metres)
     alike = not options.is_document(scan.georeferenced)
     shapes = [
-        (part, str(mark.fields.get("class") or "").strip() or DEFAULT_CLASS)
+        (part, _text(mark, "class") or DEFAULT_CLASS)
         for mark in marks
-        if mark.fields.get("status") not in CANDIDATE_STATUSES
+        if _text(mark, "status").lower() not in CANDIDATE_STATUSES
         for part in shapely.get_parts(mark.geometry)
         if not part.is_empty
     ]
@@ -146,7 +148,7 @@ def example_from_picture(path: Path | str) -> Example:
     _check_size(span * step, f"The symbol in {path}")
     half = round(_CONTEXT * span / 2)
     picture = small[:, y - half : y + half, x - half : x + half].copy()
-    name = scan.name.rstrip("0123456789").strip(" _-") or DEFAULT_CLASS
+    name = _NUMBERING.sub("", scan.name).strip(" _-") or DEFAULT_CLASS
     return Example(name, picture, span, span * step, sheet=Path(path).name)
 
 
@@ -170,6 +172,11 @@ def renamed(example: Example, name: str) -> Example:
 def check_count(count: int) -> None:
     if count > MAX_EXAMPLES:
         raise LimitError(f"That is {count:,} examples, and the limit is {MAX_EXAMPLES:,}.")
+
+
+def _text(mark: Feature, field: str) -> str:
+    value = mark.fields.get(field)
+    return "" if value is None else str(value).strip()
 
 
 def _box_size(scan: Scan, shape: Any) -> float:

@@ -15,6 +15,7 @@ from .pages import Page
 from .rows import Rows
 
 OUTLIER, UNGROUPED = -1, 0
+LAYERS = {"symbols": DETECTED, "candidates": CANDIDATE}
 FIELDS = {**POINT_FIELDS, "sheet": str, "size_px": float, "group": int}
 
 
@@ -85,5 +86,5 @@ class Found:
         features = self.features(threshold)
         return [
             Table(name, "Point", FIELDS, [f for f in features if f.fields["status"] == status])
-            for name, status in (("symbols", DETECTED), ("candidates", CANDIDATE))
+            for name, status in LAYERS.items()
         ]

@@ -31,7 +31,7 @@ def search_in_child(
     """`target` is files, or a web map if the options have an area."""
     if not examples:
         raise SearchError("There are no examples to search with. Mark a few symbols first.")
-    with tempfile.TemporaryDirectory(prefix="yolso-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="yolso-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         if isinstance(target, Scan):
             target = [saved_page(target, options.area_in(target.crs), folder, feedback)]

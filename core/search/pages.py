@@ -1,6 +1,5 @@
 """The rasters that are searched, and their ink in windows."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,11 +58,12 @@ def pages_in(inputs: Sequence[str], feedback: Feedback = SILENT) -> list[Page]:
             feedback.warn(f"Skipped {source.name}. {error}")
     if not placed:
         raise SearchError(f"There is no raster to search in {', '.join(inputs)}.")
-    usual = Counter(placed.values()).most_common(1)[0][0]
-    for page in (page for page in placed if placed[page] != usual):
-        state = "not georeferenced" if usual else "georeferenced"
-        feedback.warn(f"Skipped {page.name}: unlike the others, it is {state}. Search it alone.")
-    return [page for page in placed if placed[page] == usual]
+    if not any(placed.values()):
+        return list(placed)
+    # Downloads of sheets also hold legends and previews, often more of them than sheets.
+    for page in (page for page in placed if not placed[page]):
+        feedback.warn(f"Skipped {page.name}, which is not georeferenced. Search it alone.")
+    return [page for page in placed if placed[page]]
 
 
 def pages_within(pages: Sequence[Page], options: SearchOptions) -> Sequence[Page]:

@@ -14,6 +14,7 @@ from ..raster.window import Window
 from .crops import SEEN, patterns
 from .filters import suppress
 from .matching import Candidates, Matcher
+from .options import SearchError
 from .pages import Page, PageInk
 from .query import Query
 
@@ -36,6 +37,11 @@ class Study:
 
         nearest = np.argsort(-likeness, axis=0)[:_TWINS]
         close = np.take_along_axis(likeness, nearest, 0) > _TWIN_LIKENESS
+        if not close.any():
+            raise SearchError(
+                "The examples show only straight lines, which the search ignores. Put each on the "
+                "centre of a symbol, or drag a box round one."
+            )
         self.twins: Ints = self.distinct[np.unique(nearest[close])]
         """Candidates so like an example that they are taken to be the symbol."""
         self.twin_classes: Ints = query.classes[query.typical][

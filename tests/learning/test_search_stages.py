@@ -6,19 +6,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from yolso.benchmarks.manuscript import write_manuscript
 from yolso.benchmarks.search_trials import Trial, manuscript
 from yolso.cli import main
+from yolso.core.features import Feature
 from yolso.core.raster.file import FileScan
 from yolso.core.search import autoencoder
 from yolso.core.search.duplicates import duplicate_examples, duplicate_pages
 from yolso.core.search.examples import example_from_picture, examples_on
 from yolso.core.search.filters import plausible, suppress
 from yolso.core.search.find import find_symbols
-from yolso.core.search.options import SearchOptions
+from yolso.core.search.options import SearchError, SearchOptions
 from yolso.core.search.pages import Page, pages_in
 from yolso.core.vectors import read_features
 
@@ -73,6 +75,15 @@ def test_a_blank_page_gives_nothing(sheet, tmp_path):
     found = search(sheet, path=paper)
     assert not len(found.hits)
     assert "Nothing more was found of well" in found.advice()
+
+
+def test_an_example_that_is_only_a_line_is_refused(tmp_path):
+    picture = np.full((200, 200, 3), 240, np.uint8)
+    picture[98:102] = 20
+    path = write_picture(tmp_path / "road.tif", picture, (1000, 1000))
+    examples = examples_on(FileScan(path), [Feature(shapely.Point(1200, 800).buffer(20), {})])
+    with pytest.raises(SearchError, match="only straight lines"):
+        find_symbols([Page(str(path), "road")], examples)
 
 
 def test_signs_are_found_in_other_hands_and_sizes(tmp_path):
@@ -164,3 +175,22 @@ def test_the_command_searches_a_folder_and_saves_a_library_for_the_next(tmp_path
     assert main([*command, str(second.path), "--library", library]) == 0
     found = read_features(out, "symbols")[0]
     assert second.share_found("kiln", [f.geometry.coords[0] for f in found]) > 0.8
+
+
+def test_the_command_overwrites_no_geopackage_but_its_own(sheet, tmp_path, capsys):
+    marks = sheet.save_marks(tmp_path / "marks.gpkg", sheet.marks())
+    assert main(["find", str(sheet.path), "--examples", marks, "-o", marks]) == 1
+    assert "not the result of a search" in capsys.readouterr().err
+    assert len(read_features(marks, "examples")[0]) == 3
+
+
+def test_the_command_says_which_examples_have_no_place(sheet, tmp_path, capsys):
+    (x, y), table = sheet.places["well"][0], tmp_path / "marks.csv"
+    command = ["find", str(sheet.path), "--examples", str(table), "--method", "match"]
+    command += ["-o", str(tmp_path / "out.gpkg")]
+    table.write_text(f"x,y,class\n{x},{y},well\n")
+    assert main(command) == 1
+    assert "marks.csv has no points or boxes" in capsys.readouterr().err
+    table.write_text(f"WKT,class\nPOINT ({x} {y}),well\nPIONT (1 2),well\n")
+    assert main(command) == 0
+    assert "1 of the 2 rows" in capsys.readouterr().err
