@@ -5,6 +5,7 @@ whatever the model.
 """
 
 import base64
+import io
 import re
 import sys
 from dataclasses import replace
@@ -74,6 +75,12 @@ def test_evaluation_finds_exactly_what_detection_finds(perfect, engine, own):
     assert figures["point_map"] == 1 and figures["woodland_class_iou"] > 0.999
     assert figures["region_map"] > 0.7
     assert not any(find_mistakes(evaluation).values())
+
+
+def test_a_threshold_below_that_of_near_misses_is_honoured(perfect, drawn, engine):
+    found = detect(FileScan(drawn.path), engine, Options(confidence=0.01)).trees
+    evaluation = evaluate(engine, open_dataset(perfect).sheets, threshold=0.01, by_cell=False)
+    assert evaluation.tally.found == len(found)
 
 
 def test_region_cells_line_up_with_the_labels(perfect, engine, tmp_path, drawn, own):
@@ -172,3 +179,10 @@ def test_the_command_prints_the_figures(perfect, tmp_path, capsys):
     assert "F1: 1.000" in capsys.readouterr().out and (tmp_path / "report.html").exists()
     assert main(["evaluate", str(tmp_path / "absent")]) == 1
     assert "There is no folder" in capsys.readouterr().err
+
+
+def test_the_command_prints_any_name_whatever_the_output_can_encode(perfect, tmp_path, monkeypatch):
+    """As on Windows, when the output goes to a file."""
+    monkeypatch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["evaluate", str(perfect), "-o", str(tmp_path / "курган.html")]) == 0
+    assert b"\\u043a" in output.buffer.getvalue()

@@ -96,24 +96,24 @@ def evaluate(
     if not jobs:
         raise DatasetError("There is no checked ground to evaluate on.")
     by_cell &= bool(model.region_classes) and any(sheet.labels.woodland for sheet in sheets)
+    threshold = model.threshold if threshold is None else threshold
     results = []
     for index, (sheet, lattice) in enumerate(jobs):
         step = Stage(feedback, index / len(jobs), (index + 1) / len(jobs), f"Scoring {sheet.name}")
         sheet = replace(sheet, symbol_size=symbol_size or sheet.symbol_size)
-        results.append(_score_sheet(engine, sheet, lattice, by_cell, step))
-    return Evaluation(model, model.threshold if threshold is None else threshold, results)
+        results.append(_score_sheet(engine, sheet, lattice, threshold, by_cell, step))
+    return Evaluation(model, threshold, results)
 
 
 def _score_sheet(
-    engine: Engine, sheet: Sheet, lattice: Lattice, by_cell: bool, step: Feedback
+    engine: Engine, sheet: Sheet, lattice: Lattice, threshold: float, by_cell: bool, step: Feedback
 ) -> SheetResult:
     model, scan, given = engine.model, sheet.scan(), sheet.labels
     checked = scan.footprint() if given.checked is None else given.checked
     by_cell &= "woodland" not in given.unlabelled
     detected = 0.5 if by_cell else 1
-    found = detect(
-        scan, engine, Options(symbol_size=sheet.symbol_size, area=checked), Stage(step, 0, detected)
-    )
+    options = Options(threshold, sheet.symbol_size, area=checked)
+    found = detect(scan, engine, options, Stage(step, 0, detected))
 
     def placed(features: Sequence[Feature], kind: str) -> list[Feature]:
         scored = [] if kind in given.unlabelled else features

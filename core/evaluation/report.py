@@ -26,9 +26,10 @@ _METHOD = (
     "Only checked ground counts. A point is right if its class is right and its box overlaps that "
     "of an unmatched label with an IoU above 0.5; boxes have the model's symbol size, and the "
     "surest points match first. AP is the area under the envelope of precision against recall, "
-    f"down to a confidence of {LOWEST_CONFIDENCE}. mAP is its mean over the classes that have "
-    "labels. Region AP ranks the network's cells by their probability of a class; a cell belongs "
-    "to the wood at its centre. Woodland IoU is that of the finished polygons, by area."
+    f"down to a confidence of {LOWEST_CONFIDENCE}, or to the threshold if that is lower. mAP is "
+    "its mean over the classes that have labels. Region AP ranks the network's cells by their "
+    "probability of a class; a cell belongs to the wood at its centre. Woodland IoU is that of the "
+    "finished polygons, by area."
 )
 
 
