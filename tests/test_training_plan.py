@@ -1,5 +1,6 @@
 """What is settled before training: classes, scale, colour, and the ground that is held out."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -71,6 +72,18 @@ def test_a_recorded_size_sets_the_models_ground_scale(drawn, model):
     assert start.model.metres_per_px == pytest.approx(model.metres_per_px / 2, rel=0.01)
 
 
+def test_a_plain_page_does_not_change_the_scale_of_a_map_beside_it(tmp_path, drawn, model):
+    page = rings(tmp_path / "rings.tif", 16, 4)
+    page = replace(
+        page, labels=replace(page.labels, trees=renamed(page.labels.trees, well="fruit"))
+    )
+    for sheets in ([sheet_of(drawn), page], [sheet_of(drawn), replace(page, symbol_size=16)]):
+        sizes = [
+            each.sheet.symbol_size for each in plan_start(sheets, model, "model", SILENT).sheets
+        ]
+        assert sizes == [pytest.approx(48, rel=0.01), pytest.approx(16, rel=0.15)]
+
+
 def test_the_papers_network_starts_untrained_at_its_own_resolution(drawn, model):
     paper = plan(sheet_of(drawn), model, "paper").model
     assert (paper.cell, paper.border, paper.head, paper.weights) == (32, 65, "shared", ())
@@ -87,6 +100,18 @@ def test_some_ground_is_held_out_and_every_class_keeps_half(placed, model, count
     assert placed.checked.buffer(1e-6).contains(held)
     assert 0 < inside.mean() <= 0.3
     assert inside[classes == 1].sum() <= rare / 2
+
+
+def test_the_ground_between_far_patches_costs_nothing(placed, model):
+    xy = np.random.default_rng(0).uniform(0, 400, (40, 2))
+    xy[20:] += 20_000
+    checked = shapely.box(0, 0, 400, 400) | shapely.box(20_000, 20_000, 20_400, 20_400)
+    far = replace(placed, checked=checked, points=xy, point_classes=np.zeros(40, int))
+    tracemalloc.start()
+    (held,) = hold_out([replace(far, woods=placed.woods[:0])], model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6 and checked.contains(held)
 
 
 def test_too_few_labels_say_how_many_more_are_needed(placed, model):

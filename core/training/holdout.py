@@ -10,6 +10,7 @@ import shapely
 
 from ..arrays import Floats, Ints
 from ..dataset.labels import DatasetError, area_of, shapes
+from ..detection.outlines import polygons
 from ..network.model import Model
 from ..raster.window import Window
 from .start import ScaledSheet
@@ -89,7 +90,9 @@ def _squares(
     """The checked part of each square, and how much of each class lies on it."""
     found, kinds = [], len(model.point_classes)
     for sheet in sheets:
-        windows = list(Window.covering(sheet.checked.bounds).blocks(side))
+        # Patch by patch: on a web map they may be a county apart.
+        frames = (Window.covering(patch.bounds) for patch in polygons(sheet.checked))
+        windows = list(dict.fromkeys(block for frame in frames for block in frame.blocks(side)))
         boxes = shapely.box(*np.array([window.bounds for window in windows]).T)
         tree, amounts = shapely.STRtree(boxes), np.zeros((len(boxes), model.outputs))
         point, box = tree.query(shapely.points(sheet.points + 1e-6), "intersects")

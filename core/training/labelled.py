@@ -117,13 +117,15 @@ class LabelledPages:
         source = sheet.source
         classes = {"trees": model.point_classes, "woodland": model.region_classes}
         unlabelled = tuple(kind for kind in source.sheet.labels.unlabelled if classes[kind])
-        if not unlabelled or self._labelled[unlabelled[0]]:
+        lacking = [kind for kind in unlabelled if not self._labelled[kind]]
+        if not lacking:
             return sheet, unlabelled
         area = shapely.transform(ground, source.lattice.to_map)
         options = Options(symbol_size=source.sheet.symbol_size, area=area)
         found = detect(source.sheet.scan(), TorchEngine(model), options)
-        labels = replace(source.sheet.labels, **{unlabelled[0]: getattr(found, unlabelled[0])})
-        return place(replace(source, sheet=replace(source.sheet, labels=labels)), model), ()
+        labels = replace(source.sheet.labels, **{kind: getattr(found, kind) for kind in lacking})
+        completed = place(replace(source, sheet=replace(source.sheet, labels=labels)), model)
+        return completed, tuple(kind for kind in unlabelled if kind not in lacking)
 
 
 def _spots(sheet: Placed, ground: Any, model: Model) -> tuple[Floats, Ints]:

@@ -12,6 +12,7 @@ from ..dataset.labels import DatasetError, area_of
 from ..dataset.reader import open_dataset
 from ..dataset.sheets import Sheet
 from ..errors import CancelledError, ModelError
+from ..evaluation.cautions import trained_on
 from ..feedback import SILENT, Feedback
 from ..network.model import Model, load_model, save_model
 from ..network.torch_network import best_device
@@ -165,7 +166,7 @@ def _caveats(start: Start, old: Model, validation: Validation) -> list[str]:
     ]
     if 0 < validation.points < _FEW_HELD_OUT:
         caveats.append("With so few points held out, the figures are rough.")
-    if start.known and {sheet.name for sheet in sheets} & {*old.provenance.get("sheets", ())}:
+    if start.known and trained_on(old, sheets):
         caveats.append(
             "The old model trained on some of these sheets, which may flatter the figures."
         )

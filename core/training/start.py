@@ -1,21 +1,19 @@
-"""The model that training starts from, and each sheet's scale, as they follow from the data."""
+"""The model that training starts from, as it follows from the data."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
 import numpy as np
 
 from ..dataset.labels import DatasetError, class_names
 from ..dataset.sheets import Sheet
-from ..errors import ScaleError
 from ..feedback import Feedback
 from ..network.layers import COMPACT, PAPER
 from ..network.model import Model
-from ..raster.lattice import Lattice, lattice_at, lattice_for
-from .survey import is_coloured, symbol_height
+from ..raster.lattice import Lattice, lattice_for
+from .sizes import metres_per_px, with_sizes
+from .survey import is_coloured
 
 MAX_CLASSES = 100
 _UNLIKELY = 6.0
@@ -54,7 +52,7 @@ def plan_start(sheets: Sequence[Sheet], old: Model, network: str, feedback: Feed
     known = bool({*points} & {*old.point_classes} or {*regions} & {*old.region_classes})
     continues = known and network == "model"
     base = old if network == "model" else _UNTRAINED[network]
-    sheets = _with_sizes(sheets, old, known, feedback)
+    sheets = with_sizes(sheets, old, known, feedback)
     scaled = [ScaledSheet(s, lattice_for(s.scan(), base, s.symbol_size)) for s in sheets]
 
     if continues:
@@ -63,7 +61,7 @@ def plan_start(sheets: Sequence[Sheet], old: Model, network: str, feedback: Feed
     model = _adapted(base, points, regions, channels)
     model = replace(
         model,
-        metres_per_px=_metres_per_px(sheets, base) or (old.metres_per_px if continues else None),
+        metres_per_px=metres_per_px(sheets, base) or (old.metres_per_px if continues else None),
         threshold=old.threshold if continues else 0.5,
         mixture=old.mixture if {*old.mixture} <= {*regions} else (),
     )
@@ -75,62 +73,6 @@ def _joined(old: tuple[str, ...], labelled: tuple[str, ...]) -> tuple[str, ...]:
     if labelled and not {*old} & {*labelled}:
         return labelled
     return tuple(dict.fromkeys(old + labelled))
-
-
-def _with_sizes(
-    sheets: Sequence[Sheet], old: Model, known: bool, feedback: Feedback
-) -> list[Sheet]:
-    """A size that is not recorded is the old model's, another sheet's, or measured."""
-    unsized = [sheet for sheet in sheets if not sheet.symbol_size]
-    if not unsized:
-        return list(sheets)
-    pixels = None
-    if (known or not any(sheet.labels.trees for sheet in sheets)) and _suits(unsized, old):
-        metres = old.symbol_px * (old.metres_per_px or 0)
-    else:
-        example = max(sheets, key=lambda sheet: (bool(sheet.symbol_size), len(sheet.labels.trees)))
-        pixels = example.symbol_size or _measured(example, feedback) or old.symbol_px
-        metres = pixels * _pixel_metres(example)
-
-    def size(sheet: Sheet) -> float | None:
-        return metres / pixel if metres and (pixel := _pixel_metres(sheet)) else pixels
-
-    return [replace(sheet, symbol_size=sheet.symbol_size or size(sheet)) for sheet in sheets]
-
-
-def _measured(sheet: Sheet, feedback: Feedback) -> float | None:
-    if not sheet.labels.trees:
-        return None
-    if not (height := symbol_height(sheet)):
-        raise ScaleError(
-            "The size of the symbols cannot be told from the labels. Set SYMBOL_SIZE "
-            "(--symbol-size) to the height of one symbol in the image's pixels."
-        )
-    feedback.info(f"The symbols on {sheet.name} measure {height} px; if not, set SYMBOL_SIZE.")
-    return height
-
-
-def _suits(sheets: Sequence[Sheet], model: Model) -> bool:
-    try:
-        return all(lattice_for(sheet.scan(), model) for sheet in sheets)
-    except ScaleError:
-        return False
-
-
-def _pixel_metres(sheet: Sheet) -> float:
-    """Zero without georeferencing."""
-    scan = sheet.scan()
-    return float(lattice_at(scan).pixel_square_metres(scan) ** 0.5)
-
-
-def _metres_per_px(sheets: Sequence[Sheet], base: Model) -> float | None:
-    sizes = [_pixel_metres(sheet) * (sheet.symbol_size or 0) / base.symbol_px for sheet in sheets]
-    if not any(sizes):
-        return None
-    usual = median(filter(None, sizes))
-    # On the old model's own lattice, the two models' results can be laid over each other.
-    same = base.metres_per_px and math.isclose(usual, base.metres_per_px, rel_tol=0.01)
-    return base.metres_per_px if same else usual
 
 
 def _channels(sheets: Sequence[ScaledSheet]) -> int:

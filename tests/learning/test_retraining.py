@@ -13,7 +13,7 @@ from yolso.core.errors import CancelledError
 from yolso.core.evaluation.ranking import Ranking
 from yolso.core.features import Feature
 from yolso.core.feedback import SILENT, Feedback
-from yolso.core.network.model import load_model
+from yolso.core.network.model import load_model, save_model
 from yolso.core.network.numpy_engine import NumpyEngine
 from yolso.core.training.crops import IGNORED, random_crop
 from yolso.core.training.holdout import place
@@ -77,6 +77,20 @@ def test_unlabelled_woods_are_not_taught_as_open_ground(drawn, model):
 
     assert wooded(woodland=[]) == 0
     assert wooded(woodland=[], unlabelled=("woodland",)) > 0.05
+
+
+def test_a_kind_that_another_sheet_labels_stays_unlabelled_here(drawn, model):
+    bare = sheet_of(drawn, trees=[], woodland=[], unlabelled=("trees", "woodland"))
+    start = plan_start([bare, sheet_of(drawn, trees=[])], model, "model", SILENT)
+    placed = [place(sheet, start.model) for sheet in start.sheets]
+    pages = LabelledPages(placed, [placed[0].checked, shapely.Polygon()], start.model)
+    assert pages(np.random.default_rng(0)).unlabelled == ("woodland",)
+
+
+def test_a_sheet_that_the_old_model_knows_by_another_name_is_pointed_out(tmp_path, drawn, model):
+    save_model(replace(model, provenance={"sheets": ["se6740"]}), old := tmp_path / "old.npz")
+    outcome, _ = trained(tmp_path, sheet_of(drawn, name="york-se6740-1"), 1, model=str(old))
+    assert "old model trained on some of these sheets" in outcome.text()
 
 
 def test_a_symbol_is_reprinted_without_the_line_under_it():
