@@ -16,17 +16,20 @@ from ..core.network.model import Model
 from ..core.training.drawn import PAGE_SIDE, page_from
 from ..core.training.pages import Page
 from .real_tiles import RealTile
+from .true_layouts import TrueLayout
 from .typeset import typeset
 
-REAL_SHARE, BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.2, 0.01, 0.1, 0.15
+REAL_SHARE, TRUE_LAYOUT_SHARE = 0.2, 0.3
+BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.01, 0.1, 0.15
 
 
 @dataclass(frozen=True)
 class Pages:
-    """Drawn pages of the 1:2500 series, with any real tiles mixed in."""
+    """Drawn pages of the 1:2500 series, with any real tiles and true layouts mixed in."""
 
     model: Model
     real: Sequence[RealTile] = ()
+    layouts: Sequence[TrueLayout] = ()
 
     def __call__(self, rng: Generator) -> Page:
         if self.real and chance(rng, REAL_SHARE):
@@ -38,6 +41,8 @@ class Pages:
             sheet = Sheet(rng, PAGE_SIDE, family)
         elif chance(rng, TOWN_SHARE):
             sheet = draw_town(rng, PAGE_SIDE, family)
+        elif self.layouts and chance(rng, TRUE_LAYOUT_SHARE):
+            sheet = pick(rng, list(self.layouts)).draw_part(rng, PAGE_SIDE, family)
         else:
             sheet = draw_sheet(rng, PAGE_SIDE, family, pick(rng, [RURAL_CLUTTER, 0.5, 1]))
         page = page_from(sheet, self.model)

@@ -1,7 +1,7 @@
 """Retrains the bundled models from a seed: `make model`.
 
-It learns from drawn pages alone, then goes on with real tiles mixed in. The same second stage is
-run with each tile left out, to give models whose accuracy on that tile can honestly be measured.
+It learns from drawn pages alone, then goes on with real tiles and true layouts mixed in. That
+stage is also run with each tile left out, for models whose accuracy on that tile can honestly be measured.
 The six-inch model goes on from the first stage with drawn six-inch pages.
 Finished stages are kept in the work folder, and an interrupted one resumes from its checkpoint.
 """
@@ -26,6 +26,7 @@ from ..core.training.pages import PageSource
 from ..core.training.trainer import Settings, Trainer
 from .pages import Pages, SixInchPages
 from .real_tiles import RealTile
+from .true_layouts import TRUE_LAYOUTS, read_layouts
 
 TILES = "se6740", "se6741"
 UNTRAINED = Model(
@@ -37,7 +38,10 @@ UNTRAINED = Model(
     symbol_px=24,
     metres_per_px=1000 / 2362,
 )
-_CREDIT = "Real tiles © Crown Copyright and Landmark Information Group; model-labelled."
+_CREDIT = (
+    "Real tiles © Crown Copyright and Landmark Information Group; model-labelled. "
+    "Layouts of trees and woods labelled by William Smith and Toby Pillatt."
+)
 _CHECKPOINT_STEPS = 500
 
 
@@ -82,7 +86,7 @@ def finished(name: str, seed: int, work: Path) -> Model:
         return load_model(path)
     start = UNTRAINED if name == "drawn" else finished("drawn", seed, work)
     real = [RealTile(SHARED / "data" / "sheets" / f"{tile}.tif") for tile in stage.tiles]
-    source: PageSource = Pages(start, real)
+    source: PageSource = Pages(start, real, read_layouts(TRUE_LAYOUTS)[0] if real else ())
     if name == "six_inch":
         start = as_six_inch(start)
         source = SixInchPages(start)

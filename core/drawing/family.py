@@ -21,8 +21,8 @@ class Family:
     """Sets text in a printing type, with capitals 66 px high. Without it, all is in strokes."""
 
     def __init__(self, rng: Generator) -> None:
-        height = rng.uniform(39, 55)
-        small = rng.uniform(24, min(33, height * 0.7))
+        height = rng.uniform(40, 55)
+        small = rng.uniform(24, min(31, height * 0.68))
         self.weight = rng.uniform(1.5, 2.8) if chance(rng, 0.88) else rng.uniform(2.8, 3.7)
         self.trees: dict[str, list[Bytes]] = {
             # Tiles are stitched from several sheets, so one page may hold two stamps of a class.

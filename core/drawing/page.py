@@ -9,7 +9,7 @@ from numpy.random import Generator
 from . import buildings, lettering, lines, rough, trees, woods
 from .family import Family
 from .marks import survey_mark
-from .parcels import PLOT_AREA, lay_out
+from .parcels import PLOT_AREA, Layout, lay_out
 from .pen import along, bearing, chance, direction, parts, pick, scatter, wobbly
 from .sheet import Sheet
 from .wear import worn
@@ -30,6 +30,11 @@ _PLOT_USES = {
 }
 _PARKLAND = {"park": 1, "rough": 0.55, "field": 0.3, "crags": 0.3}
 
+Uses = list[tuple[Any, str]]
+"""Parcels, each with its land use or its class of woodland."""
+Stand = tuple[Any, Any, str]
+"""A wood's outline, the ground left for its ornament, and its class."""
+
 
 def draw_sheet(
     rng: Generator, side: int, family: Family | None = None, clutter: float = 1
@@ -40,26 +45,9 @@ def draw_sheet(
     """
     sheet = Sheet(rng, side, family, clutter)
     layout = lay_out(rng, side)
-    uses = [(parcel, _land_use(rng, parcel)) for parcel in layout.parcels]
+    uses = [(parcel, land_use(rng, parcel)) for parcel in layout.parcels]
     uses += [(belt, "wood") for belt in layout.belts]
-    local_wood = pick(rng, _WOODS)
-
-    # As on the real plates, trees are stamped after the detail, and ornament last of all.
-    for line in layout.fences:
-        lines.fence(sheet, line)
-    for line in layout.roads:
-        lines.road(sheet, line)
-    for line in layout.fences + layout.roads * 3:
-        _notes_along(sheet, line)
-    stands = []
-    for parcel, use in uses:
-        if use in ("wood", "orchard"):
-            ground = woods.ground_for_ornament(sheet, parcel)
-            for stand, kind in _stands(rng, parcel, use, local_wood):
-                sheet.reserve(stand, kind)
-                stands.append((stand, ground & stand, kind))
-        else:
-            _detail(sheet, parcel, use)
+    stands = draw_detail(sheet, layout, uses)
     hedged = pick(rng, [0.2, 0.6, 0.8, 0.95])
     for line in layout.fences:
         if chance(rng, hedged):
@@ -69,6 +57,31 @@ def draw_sheet(
             trees.garden_trees(sheet, parcel)
         elif chance(rng, _PARKLAND.get(use, 0)):
             trees.parkland(sheet, parcel)
+    return finished(sheet, uses, stands)
+
+
+def draw_detail(sheet: Sheet, layout: Layout, uses: Uses) -> list[Stand]:
+    """All that the real plates have before the trees are stamped."""
+    for line in layout.fences:
+        lines.fence(sheet, line)
+    for line in layout.roads:
+        lines.road(sheet, line)
+    for line in layout.fences + layout.roads * 3:
+        _notes_along(sheet, line)
+    stands, local_wood = [], pick(sheet.rng, _WOODS)
+    for parcel, use in uses:
+        if use in ("wood", "orchard", *_WOODS):
+            ground = woods.ground_for_ornament(sheet, parcel)
+            for stand, kind in _stands(sheet.rng, parcel, use, local_wood):
+                sheet.reserve(stand, kind)
+                stands.append((stand, ground & stand, kind))
+        else:
+            _detail(sheet, parcel, use)
+    return stands
+
+
+def finished(sheet: Sheet, uses: Uses, stands: list[Stand]) -> Sheet:
+    """Ornament is stamped last of all, and then the plate wears."""
     for stand, ground, kind in stands:
         if kind == "orchard":
             woods.orchard(sheet, stand, ground)
@@ -78,21 +91,21 @@ def draw_sheet(
         if use in ("rough", "crags"):
             rough.rough_ground(sheet, parcel)
 
-    sheet.plate.ink = worn(rng, sheet.plate.ink)
+    sheet.plate.ink = worn(sheet.rng, sheet.plate.ink)
     sheet.keep_legible()
-    page = shapely.box(0, 0, side, side)
+    page = shapely.box(0, 0, sheet.side, sheet.side)
     sheet.woods = [(p, kind) for wood, kind in sheet.woods for p in parts(wood & page, "Polygon")]
     return sheet
 
 
-def _land_use(rng: Generator, parcel: Any) -> str:
+def land_use(rng: Generator, parcel: Any) -> str:
     odds = _PLOT_USES if parcel.area < PLOT_AREA else _LAND_USES
     return str(rng.choice(list(odds), p=np.divide(list(odds.values()), sum(odds.values()))))
 
 
 def _stands(rng: Generator, parcel: Any, use: str, local: str) -> list[tuple[Any, str]]:
     """A wood's class. A few change from broadleaves to firs with no fence between."""
-    if use == "orchard":
+    if use != "wood":
         return [(parcel, use)]
     if parcel.area > 3 * PLOT_AREA and chance(rng, 0.06):
         half = shapely.Point(pick(rng, parcel.exterior.coords[:])).buffer(parcel.area**0.5 * 0.7)

@@ -14,8 +14,10 @@ from ..raster.crs import identified
 from .family import Family
 from .page import draw_sheet
 from .pen import PIXELS_PER_METRE
+from .sheet import Sheet
 
 CRS = "EPSG:27700"
+_CORNER = 450_000, 451_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,16 @@ def write_drawn_sheet(
     path: Path,
     seed: int,
     side: int = 2362,
-    corner: tuple[float, float] = (450_000, 451_000),
+    corner: tuple[float, float] = _CORNER,
     family: Family | None = None,
     clutter: float = 1,
 ) -> DrawnSheet:
-    """Write an 8-bit GeoTIFF of `side` pixels, at 4724 px/km, whose top left is at `corner`."""
-    sheet = draw_sheet(np.random.default_rng(seed), side, family, clutter)
-    step, crs = 1 / PIXELS_PER_METRE, identified(CRS)
+    return write_sheet(path, draw_sheet(np.random.default_rng(seed), side, family, clutter), corner)
+
+
+def write_sheet(path: Path, sheet: Sheet, corner: tuple[float, float] = _CORNER) -> DrawnSheet:
+    """Write an 8-bit GeoTIFF at 4724 px/km, whose top left is at `corner`."""
+    side, step, crs = sheet.side, 1 / PIXELS_PER_METRE, identified(CRS)
     with gdal_errors(OutputError, f"Cannot write {path}"):
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"]
         with gdal.GetDriverByName("GTiff").Create(

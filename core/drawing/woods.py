@@ -29,16 +29,9 @@ def ground_for_ornament(sheet: Sheet, parcel: Any) -> Any:
     if parcel.area > 70_000 and chance(rng, 0.55):
         for line in range(1, rng.integers(2, 4)):
             ground -= lettering.name(sheet, middle - (0, 25 + 55 * line), rng.normal(0, 9))
-    if parcel.area > 50_000 and chance(rng, 0.5):
-        reach = direction(rng.uniform(0, 7)) * 900
-        ride = wobbly(rng, middle - reach, middle + reach, 0.03).intersection(parcel)
-        for stretch in parts(ride, "LineString"):
-            if chance(rng, 0.5):
-                lines.path(sheet, stretch)
-            else:
-                sheet.plate.line(stretch.coords, sheet.family.weight)
-        if chance(rng, 0.5):
-            ground -= shapely.buffer(ride, 4)
+    for least in (50_000, 250_000, 500_000):
+        if parcel.area > least and chance(rng, 0.45):
+            ground -= _ride(sheet, parcel, pick(rng, spots))
     if parcel.area > 100_000 and chance(rng, 0.15):
         ground -= rough.pit_or_pond(sheet, pick(rng, spots))
     return ground
@@ -108,6 +101,21 @@ def orchard(sheet: Sheet, parcel: Any, ground: Any) -> None:
     sheet.release(parcel)
     for spot in spots[:3]:
         sheet.plant("fruit", spot)
+
+
+def _ride(sheet: Sheet, parcel: Any, through: Floats) -> Any:
+    """A path, drain or bank. Returns any ground that the ornament keeps off."""
+    rng = sheet.rng
+    lengthwise = chance(rng, 0.4)
+    reach = direction(bearing(long_side(parcel)) if lengthwise else rng.uniform(0, 7)) * 900
+    ride = wobbly(rng, through - reach, through + reach, 0.03).intersection(parcel)
+    kind = pick(rng, ["path"] * 4 + ["drain"] * 3 + ["bank"])
+    for stretch in parts(ride, "LineString"):
+        if kind == "drain":
+            sheet.plate.line(stretch.coords, sheet.family.weight)
+        else:
+            (lines.path if kind == "path" else lines.bank)(sheet, stretch)
+    return shapely.buffer(ride, pick(rng, [0, 0, 4, 12]))
 
 
 def _undergrowth(sheet: Sheet, ground: Any) -> None:
