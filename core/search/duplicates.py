@@ -1,6 +1,7 @@
 """Finds pages, and examples, that are copies of one another."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import cv2
@@ -93,13 +94,14 @@ def _duplicates(
 
 
 def _thumbnail(page: Page) -> Bytes:
+    """Blank for a page that cannot be read, or is too thin to compare."""
     scan = page.open()
     lattice = lattice_at(scan, max(scan.pixels.width, scan.pixels.height) / _PAGE_PX)
     window = Window.covering(lattice.place(scan.footprint()).bounds).grown(-1)
-    try:
-        return Mosaic([scan], lattice, 3).lightness(window).min(axis=0)
-    except RasterError:  # The search will say what is wrong with it.
-        return np.full((HASH_SIDE, HASH_SIDE), 255, np.uint8)
+    if min(window.width, window.height) >= HASH_SIDE:
+        with suppress(RasterError):  # The search will say what is wrong with it.
+            return Mosaic([scan], lattice, 3).lightness(window).min(axis=0)
+    return np.full((HASH_SIDE, HASH_SIDE), 255, np.uint8)
 
 
 def _same_ink(first: Bytes, second: Bytes) -> bool:

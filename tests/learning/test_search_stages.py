@@ -112,6 +112,15 @@ def test_nearly_blank_sheets_in_one_frame_are_not_duplicates(tmp_path):
     assert duplicate_pages(pages_in([str(tmp_path)])) == {3: 0}
 
 
+@pytest.mark.parametrize("height", [2, 30])
+def test_thin_strips_are_not_compared(tmp_path, height):
+    strip = np.full((height, 3000, 3), 240, np.uint8)
+    strip[:, np.arange(3000) % 100 < 12] = 20
+    for name in "ab":
+        write_picture(tmp_path / f"{name}.png", strip)
+    assert duplicate_pages(pages_in([str(tmp_path)])) == {}
+
+
 def test_the_same_picture_of_other_ground_is_no_duplicate(tmp_path):
     for name, east in (("a", 450_000), ("b", 452_000), ("c", 450_000)):
         draw_map(tmp_path / f"{name}.tif", corner=(east, 451_000), side=300)
