@@ -26,6 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if problem := unmet_requirements():
         print(problem, file=sys.stderr)
         return 1
+    if arguments is None:
+        # GDAL 3.8 warns on every run until a process has chosen. Each call asks for exceptions.
+        importlib.import_module("osgeo.gdal").DontUseExceptions()
     parser = argparse.ArgumentParser("yolso", description="Find symbols on scanned maps.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(__path__):
