@@ -1,8 +1,8 @@
 """Retrains the bundled models from a seed: `make model`.
 
 It learns from drawn pages alone, then goes on with real tiles and true layouts mixed in. That
-stage is also run with each tile left out, for models whose accuracy on that tile can honestly be measured.
-The six-inch model goes on from the first stage with drawn six-inch pages.
+stage is also run with each tile left out, for models whose accuracy on that tile can honestly be
+measured. The six-inch model goes on from the first stage with drawn six-inch pages.
 Finished stages are kept in the work folder, and an interrupted one resumes from its checkpoint.
 """
 

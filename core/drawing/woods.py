@@ -14,7 +14,7 @@ from .sheet import Sheet
 _FEWEST_SYMBOLS = 4
 _FEWEST_IN_AN_ORCHARD = 6
 _LONGEST_BARE = 160
-_ROOM_FOR_ONE = 56, 56
+_ROOM_FOR_ONE = 48, 52
 _CLEAR_OF_THE_FENCE = 32
 """The hedgerow's stamp is a tree where it touches a wood's fence, and ornament further in."""
 
@@ -55,10 +55,13 @@ def wood(sheet: Sheet, parcel: Any, ground: Any, kind: str) -> None:
     sparse = deep.area > 150_000 and chance(rng, 0.15)
     gap = rng.uniform(74, 95) if sparse else rng.uniform(42, 74)
     firs = {"deciduous": 0, "coniferous": 1, "mixed": rng.uniform(0.2, 0.65)}[kind]
-    inset = min(rng.uniform(8, 24), 0.6 * parcel.area / parcel.length)
+    width = 2 * parcel.area / parcel.length
+    inset = min(rng.uniform(8, 24), 0.3 * width)
     margins = deep if family.one_broadleaf else ground.buffer(-inset)
     borrowed = deep.buffer(-12) if chance(rng, 0.16) else shapely.Polygon()
-    spots = sheet.clear_of_trees(scatter(rng, margins, gap * 0.5, 0.5), _ROOM_FOR_ONE)
+    # A belt has an unbroken row, which takes more tries to place.
+    tries = min(gap * 0.5, max(width * 0.25, 10))
+    spots = sheet.clear_of_trees(scatter(rng, margins, tries, 0.5), _ROOM_FOR_ONE)
     for spot in rng.permutation(spots):
         if len(taken) and np.square(taken - spot).sum(axis=1).min() <= gap**2:
             continue

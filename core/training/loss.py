@@ -31,6 +31,8 @@ def loss(model: Model, output: Tensor, point: Tensor, region: Tensor, offset: Te
 
 
 def _classes(scores: Tensor, target: Tensor) -> Tensor:
-    each = functional.cross_entropy(scores.flatten(0, -2), target.flatten(), reduction="none")
+    each = functional.cross_entropy(
+        scores.flatten(0, -2), target.flatten().long(), reduction="none"
+    )
     easy = (target.flatten() == 0) & ((-each.detach()).exp() > EASY_FROM)
     return (each * torch.where(easy, EASY_WEIGHT, 1)).sum() / (target != IGNORED).sum().clamp(min=1)
