@@ -19,9 +19,10 @@ EVERYWHERE = shapely.box(-1e4, -1e4, 1e4, 1e4)
 DECIDUOUS, CONIFEROUS, MIXED, ORCHARD = range(4)
 
 
-def woods_of(regions, model, cut=None):
+def woods_of(regions, model, cut=None, ink=None):
     """From probabilities by cell, in one window or in two that meet at a column."""
-    wooded = (regions.sum(axis=0) >= 0.5).repeat(4, 0).repeat(4, 1)
+    blank = np.zeros((1, *np.multiply(regions.shape[1:], 8)), np.uint8)
+    wooded = wooded_grains(regions, blank if ink is None else ink, model)
     spans = [(0, regions.shape[2])] if cut is None else [(0, cut), (cut, regions.shape[2])]
     fragments = [
         fragment
@@ -72,6 +73,27 @@ def test_a_few_firs_among_broadleaves_make_the_whole_wood_mixed(model):
     assert [wood.kind for wood in woods_of(regions, model)] == [MIXED]
 
 
+def two_stands(kinds, fence, model):
+    """The network's edge is at x = 240, and the fence, if any, 6 px to the east."""
+    regions, ink = np.zeros((4, 40, 60)), np.zeros((1, 320, 480), np.uint8)
+    regions[kinds[0], 5:35, 5:30] = regions[kinds[1], 5:35, 30:55] = 1
+    ink[0, :, 245:247] = 255 * fence
+    return woods_of(regions, model, ink=ink)
+
+
+def test_broadleaves_beside_a_mixed_wood_are_part_of_it_unless_fenced_off(model):
+    assert [wood.kind for wood in two_stands((DECIDUOUS, MIXED), False, model)] == [MIXED]
+    west, east = two_stands((DECIDUOUS, MIXED), True, model)
+    assert (west.kind, east.kind) == (DECIDUOUS, MIXED)
+    edge = west.outline & shapely.box(0, 100, 480, 220)
+    assert edge.bounds[2] == pytest.approx(246, abs=2)
+
+
+def test_broadleaves_that_change_abruptly_to_firs_are_two_woods(model):
+    woods = two_stands((DECIDUOUS, CONIFEROUS), False, model)
+    assert [wood.kind for wood in woods] == [DECIDUOUS, CONIFEROUS]
+
+
 def test_an_orchard_beside_a_wood_shares_its_edge(model):
     regions = np.zeros((4, 40, 60))
     regions[CONIFEROUS, 5:35, 5:30] = regions[ORCHARD, 5:35, 30:55] = 1
@@ -88,7 +110,7 @@ def test_an_outline_moves_to_a_broken_fence_and_stays_put_without_one(edge, mode
     wood[:, :edge] = 1
     ink[0, :240, 128:130] = 255
     ink[0, 100:104] = 0
-    widths = wooded_grains(wood, ink, model).sum(axis=1) * 2
+    widths = wooded_grains(wood[None], ink, model).kinds.sum(axis=1) * 2
     assert np.abs(widths[20:90] - 129).max() <= 3
     assert (widths[170:220] == edge * 8).all()
 

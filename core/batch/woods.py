@@ -21,7 +21,7 @@ from .plan import Plan
 # `wood` numbers a group of touching fragments, and is NULL until they have been joined.
 SCHEMA = (
     "CREATE TABLE yolso_fragments (id INTEGER PRIMARY KEY AUTOINCREMENT, sheet TEXT, "
-    "wood INTEGER, kind INTEGER, votes BLOB, shape BLOB)",
+    "wood INTEGER, kind INTEGER, sums BLOB, shape BLOB)",
     "CREATE INDEX yolso_fragments_sheet ON yolso_fragments (sheet)",
     "CREATE INDEX yolso_fragments_wood ON yolso_fragments (wood)",
     "CREATE VIRTUAL TABLE yolso_fragment_boxes USING rtree_i32 (id, minx, maxx, miny, maxy)",
@@ -46,7 +46,8 @@ class Woods:
             self._execute("DELETE FROM yolso_fragments WHERE id = ?", (number,))
             self._execute("DELETE FROM yolso_fragment_boxes WHERE id = ?", (number,))
         for fragment in fragments:
-            row = sheet, fragment.kind, fragment.votes.astype("<f8").tobytes(), fragment.outline.wkb
+            sums = np.array([fragment.votes, fragment.unfenced], "<f8")
+            row = sheet, fragment.kind, sums.tobytes(), fragment.outline.wkb
             added = self._execute(
                 "INSERT INTO yolso_fragments VALUES (NULL, ?, NULL, ?, ?, ?)", row
             )
@@ -121,10 +122,11 @@ class Woods:
         return [self._take(number, group) for number in touching]
 
     def _take(self, number: int, group: Group) -> Any:
-        query = "SELECT sheet, wood, kind, votes, shape FROM yolso_fragments WHERE id = ?"
-        sheet, wood, kind, votes, shape = self._execute(query, (number,)).fetchone()
+        query = "SELECT sheet, wood, kind, sums, shape FROM yolso_fragments WHERE id = ?"
+        sheet, wood, kind, sums, shape = self._execute(query, (number,)).fetchone()
         self._dissolve(wood)
-        group[number] = sheet, Fragment(shapely.from_wkb(shape), kind, np.frombuffer(votes, "<f8"))
+        votes, unfenced = np.frombuffer(sums, "<f8").reshape(2, -1)
+        group[number] = sheet, Fragment(shapely.from_wkb(shape), kind, votes, unfenced)
         return group[number][1].outline
 
     def _dissolve(self, wood: int | None) -> None:

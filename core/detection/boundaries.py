@@ -2,10 +2,15 @@
 
 Wood and open ground each flood a short way from where they are certain, and lines stop them.
 Ground that only one reaches is settled. Where both do there is no line, and the network's
-outline stands. Each flood has a fixed reach, so the result does not depend on the window.
+outline stands. Woods of different classes settle their common edge in the same way. Each flood
+has a fixed reach, so the result does not depend on the window.
 """
 
+from __future__ import annotations
+
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -16,7 +21,20 @@ from ..network.model import Model
 LINE_INK = 70
 # All in grains, of which a symbol is about 12 across.
 _SURE_INSIDE, _SURE_OUTSIDE, _FLOOD, _INTO_LINES = 3, 7, 14, 3
-_REACH = _SURE_OUTSIDE + _FLOOD + _INTO_LINES + 1
+_SURE, _SURE_CELLS, _CLASS_FLOOD = 0.9, 2, 14
+_REACH = _SURE_OUTSIDE + _FLOOD + _INTO_LINES + 2
+
+
+@dataclass(frozen=True)
+class Grains:
+    """Each holds 0, or one more than the index of a region class."""
+
+    kinds: Bytes
+    facing: Bytes
+    """The other class that a grain meets across bare paper, with no line between them."""
+
+    def __getitem__(self, place: Any) -> Grains:
+        return Grains(self.kinds[place], self.facing[place])
 
 
 def grain(model: Model) -> int:
@@ -50,12 +68,13 @@ def spread(seeds: Mask, steps: int, within: Mask | None = None) -> Mask:
     return seeds
 
 
-def wooded_grains(wood: Floats, ink: Bytes, model: Model) -> Mask:
-    """From each cell's probability of woodland, and the ink under those cells."""
+def wooded_grains(regions: Floats, ink: Bytes, model: Model) -> Grains:
+    """From each cell's probabilities of the region classes, and the ink under those cells."""
     size, factor = grain(model), model.cell // grain(model)
-    wooded = np.zeros(np.multiply(wood.shape, factor), bool)
+    wood = regions.sum(axis=0)
+    kinds, facing = np.zeros((2, *np.multiply(wood.shape, factor)), np.uint8)
     if not (likely := wood >= 0.5).any():
-        return wooded
+        return Grains(kinds, facing)
     spare = math.ceil(margin(model) / model.cell)
     clusters, _ = ndimage.label(ndimage.maximum_filter(likely, 2 * spare + 1))
     for label, cells in enumerate(ndimage.find_objects(clusters), 1):
@@ -64,26 +83,69 @@ def wooded_grains(wood: Floats, ink: Bytes, model: Model) -> Mask:
             for scale in (model.cell, factor)
         )
         own = np.where(clusters[cells] == label, wood[cells], 0)
-        wooded[grains] |= _snapped(
-            _enlarged(own, factor), drawn_lines(ink[:, pixels[0], pixels[1]], size)
-        )
-    return wooded
+        paper = ~spread(drawn_lines(ink[(..., *pixels)], size), 1)  # Bridges small gaps.
+        favoured = np.where(own >= 0.5, regions[(..., *cells)].argmax(axis=0) + 1, 0)
+        wooded = _wooded(_enlarged(own, factor), paper)
+        if len(present := np.unique(favoured[favoured > 0]).tolist()) == 1:
+            kinds[grains][wooded] = present[0]
+        else:
+            classes = _classes(favoured.astype(np.uint8), present, paper) * wooded
+            kinds[grains] |= classes
+            facing[grains] |= _facing(classes * paper)
+    return Grains(kinds, facing)
 
 
-def _snapped(wood: Floats, lines: Mask) -> Mask:
+def _wooded(wood: Floats, paper: Mask) -> Mask:
     likely = wood >= 0.5
-    paper = ~spread(lines, 1)  # Thickened, to bridge small gaps.
-    inside = spread(paper & (wood > 0.9) & ~spread(~likely, _SURE_INSIDE), _FLOOD, paper)
-    outside = spread(paper & ~spread(likely, _SURE_OUTSIDE), _FLOOD, paper)
-    wooded = np.where(inside ^ outside, inside, likely)
-    # Each side then takes its half of the line.
-    settled = paper.copy()
+    inside = (wood > _SURE) & ~spread(~likely, _SURE_INSIDE)
+    outside = ~spread(likely, _SURE_OUTSIDE)
+    return _settled(likely.view(np.uint8), {0: outside, 1: inside}, paper, _FLOOD).view(bool)
+
+
+def _classes(favoured: Bytes, present: list[int], paper: Mask) -> Bytes:
+    """A class for every grain that could be wooded, from the one that each wooded cell favours."""
+    factor = len(paper) // len(favoured)
+
+    def as_grains(cells: Array) -> Array:
+        return cells.repeat(factor, 0).repeat(factor, 1)
+
+    nearest = favoured.copy()
+    for _ in range(math.ceil(1.5 * (_FLOOD + _INTO_LINES) / factor)):
+        for kind in present:
+            nearest[spread(nearest == kind, 1) & (nearest == 0)] = kind
+    sure = {
+        kind: as_grains(
+            (favoured == kind) & ~spread((favoured > 0) & (favoured != kind), _SURE_CELLS)
+        )
+        for kind in present
+    }
+    return _settled(as_grains(nearest), sure, paper, _CLASS_FLOOD)
+
+
+def _settled(labels: Bytes, sure: dict[int, Mask], paper: Mask, flood: int) -> Bytes:
+    """Paper that one label's flood alone reaches takes that label. So does its half of a line."""
+    labels = labels.copy()
+    _claim(labels, {label: spread(paper & s, flood, paper) for label, s in sure.items()}, paper)
+    done = paper.copy()
     for _ in range(_INTO_LINES):
-        near_wood, near_open = spread(settled & wooded, 1), spread(settled & ~wooded, 1)
-        claimed = (near_wood ^ near_open) & ~settled
-        wooded[claimed] = near_wood[claimed]
-        settled |= claimed
-    return wooded
+        done |= _claim(
+            labels, {label: spread(done & (labels == label), 1) for label in sure}, ~done
+        )
+    return labels
+
+
+def _claim(labels: Bytes, reached: dict[int, Mask], free: Mask) -> Mask:
+    claimed: Mask = free & (sum(each.view(np.uint8) for each in reached.values()) == 1)
+    for label, each in reached.items():
+        labels[claimed & each] = label
+    return claimed
+
+
+def _facing(classes: Bytes) -> Bytes:
+    facing, padded = np.zeros_like(classes), np.pad(classes, 1)
+    for beside in (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]):
+        np.maximum(facing, beside * (beside != classes), out=facing)
+    return facing * (classes > 0)
 
 
 def _enlarged(cells: Array, factor: int) -> Array:

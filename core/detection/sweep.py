@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..arrays import Array, Bytes, Mask
+from ..arrays import Bytes, Mask
 from ..feedback import SILENT, Feedback
 from ..network.engine import Engine
 from ..network.model import Model
@@ -94,18 +94,18 @@ def sweep(
         found = _doubted_inside_woods(found, wood >= 0.5, outer, model)
         points.append(found[found.confidence >= lowest])
 
-        wooded = wooded_grains(wood, cells.ink, model)
         size, spare = grain(model), _margin(model)
-        regions, wooded = _inner(cells.regions, spare // model.cell), _inner(wooded, spare // size)
+        regions = cells.regions[_inner(spare // model.cell)]
+        wooded = wooded_grains(cells.regions, cells.ink, model)[_inner(spare // size)]
         for block in window.blocks(32 * model.period):
             part = block & window
             if not ground.contains(shapely.box(*part.bounds)):
                 rows, columns = (
                     slice(s.start // size, s.stop // size) for s in part.within(window)
                 )
-                row, column = np.nonzero(view := wooded[rows, columns])
+                row, column = np.nonzero(view := wooded.kinds[rows, columns])
                 x, y = part.left + (column + 0.5) * size, part.top + (row + 0.5) * size
-                view[row, column] = shapely.contains_xy(ground, x, y)
+                view[row, column] *= shapely.contains_xy(ground, x, y)
         fragments += find_fragments(regions, wooded, (window.left, window.top), size)
     return Findings(Points.joined(points), fragments)
 
@@ -120,8 +120,8 @@ def _doubted_inside_woods(points: Points, wooded: Mask, window: Window, model: M
     return Points(points.xy, points.classes, confidence)
 
 
-def _inner(grid: Array, spare: int) -> Array:
-    return grid[..., spare:-spare, spare:-spare]
+def _inner(spare: int) -> Any:
+    return np.s_[..., spare:-spare, spare:-spare]
 
 
 def _margin(model: Model) -> int:
