@@ -8,6 +8,7 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeatureRequest,
     QgsGeometry,
+    QgsPointXY,
     QgsProcessingContext,
 )
 
@@ -25,6 +26,10 @@ def from_shapely(geometry: Any) -> QgsGeometry:
     converted = QgsGeometry()
     converted.fromWkb(geometry.wkb)
     return converted
+
+
+def point_at(xy: tuple[float, float]) -> QgsGeometry:
+    return QgsGeometry.fromPointXY(QgsPointXY(*xy))
 
 
 def area_parameter(

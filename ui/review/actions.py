@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import shapely
-from qgis.core import QgsGeometry, QgsPointXY
 
-from ...algorithms.geometry import from_shapely
+from ...algorithms.geometry import from_shapely, point_at
 from ...core.arrays import Ints
 from ...core.errors import YolsoError
 from ...core.features import (
@@ -76,7 +75,7 @@ def add_point(review: Review, xy: tuple[float, float], kind: str = "") -> list[C
             points.select([row])
             return accept(review, points, np.array([row]))
     with review.editing("Add a point") as changes:
-        add_feature(points.layers[TREES], _point(xy), {"class": kind or None, "status": ADDED})
+        add_feature(points.layers[TREES], point_at(xy), {"class": kind or None, "status": ADDED})
     return changes
 
 
@@ -85,7 +84,7 @@ def move_point(review: Review, start: tuple[float, float], xy: tuple[float, floa
     if (row := review.points.nearest(*start, 0)) is None:
         return []
     with review.editing("Move a point") as changes:
-        set_geometry(*review.points.place(row), _point(xy))
+        set_geometry(*review.points.place(row), point_at(xy))
     return changes
 
 
@@ -140,10 +139,6 @@ def unmark_checked(review: Review, ground: Any) -> None:
                 delete_feature(*checked.place(row))
             else:
                 set_geometry(*checked.place(row), from_shapely(rest))
-
-
-def _point(xy: tuple[float, float]) -> QgsGeometry:
-    return QgsGeometry.fromPointXY(QgsPointXY(*xy))
 
 
 def _things(catalogue: Catalogue, rows: Ints) -> str:

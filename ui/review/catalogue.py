@@ -5,7 +5,7 @@ The gallery filters and sorts these, which is what keeps it quick on 100,000 tre
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ from qgis.core import (
 
 from ...core.arrays import Ints, Mask
 from ...core.features import ADDED, CANDIDATE, CANDIDATE_STATUSES, REJECTED, TREE_STATUSES
-from .connections import Connections
 from .items import Item
 from .pacing import paced
 from .reading import read_columns
-from .results import CANDIDATES, POINTS, REJECTED_WOODS
+from .results import CANDIDATES, POINTS, REJECTED_WOODS, TREES
+from .touches import COUNTED_ALIKE, Touches
 
 STATUSES = (*TREE_STATUSES, *CANDIDATE_STATUSES)
 _GONE = len(STATUSES)
@@ -43,6 +43,8 @@ class Change(NamedTuple):
     shape_before: QgsGeometry | None
     feature: QgsFeature | None
     """As it is now, or None if it was deleted."""
+    status: str = ""
+    """Set if a tree was only confirmed or unconfirmed. The two above are then not filled in."""
 
 
 class Catalogue:
@@ -54,22 +56,15 @@ class Catalogue:
         self.layers: dict[str, QgsVectorLayer] = {}
         self.table = np.empty(0, _COLUMNS)
         self._rows: dict[str, dict[int, int]] = {role: {} for role in roles}
-        self._dirty: dict[str, set[int]] = {role: set() for role in roles}
+        self._touches: dict[str, Touches] = {}
         self._shapes: dict[int, QgsGeometry] = {}
-        self._connections = Connections()
 
     def load(self, role: str, layer: QgsVectorLayer, within: QgsRectangle | None) -> None:
         """Read a layer, or read it again."""
         if role not in self.layers:
-            for signal in (
-                "featureAdded",
-                "featureDeleted",
-                "geometryChanged",
-                "attributeValueChanged",
-            ):
-                self._connections.add(getattr(layer, signal), partial(self._touch, role))
+            self._touches[role] = Touches(layer)
         self.layers[role] = layer
-        self._dirty[role].clear()
+        self._touches[role].take()
         columns = read_columns(layer, within, self.is_points)
         self._drop(role)
         rows = self._append(role, columns.fids)
@@ -92,8 +87,10 @@ class Catalogue:
         """Catch up with the layers."""
         changes: list[Change] = []
         for role, layer in self.layers.items():
-            fids, self._dirty[role] = sorted(self._dirty[role], key=abs), set()
-            if not fids:
+            touched, statuses = self._touches[role].take()
+            if statuses and role == TREES:
+                changes += self._restate(statuses)
+            if not (fids := sorted(touched.union(statuses), key=abs)):
                 continue
             unknown = [fid for fid in fids if fid not in self._rows[role]]
             self._rows[role].update(zip(unknown, self._append(role, unknown), strict=True))
@@ -119,7 +116,11 @@ class Catalogue:
         return np.flatnonzero(self.having(statuses)).tolist()
 
     def item(self, row: int) -> Item:
-        return item_from(self.table[row].item(), self.classes)
+        _, _, status, kind, x, y, confidence = self.table[row].item()
+        return Item(x, y, self.classes[kind] if kind >= 0 else "", confidence, STATUSES[status])
+
+    def items(self, rows: Ints) -> list[Item]:
+        return items_from(self.table[rows], self.classes)
 
     def holds(self, row: int) -> bool:
         return bool(self.table["status"][row] != _GONE)
@@ -162,7 +163,8 @@ class Catalogue:
         return self.classes[counts.argmax()] if self.classes else ""
 
     def close(self) -> None:
-        self._connections.close()
+        for touches in self._touches.values():
+            touches.close()
 
     def _drop(self, role: str) -> None:
         """The other layers' rows close up."""
@@ -174,8 +176,16 @@ class Catalogue:
             for other in set(self.roles) - {role}:
                 self._rows[other] = {fid: moved[row] for fid, row in self._rows[other].items()}
 
-    def _touch(self, role: str, fid: int, *_: Any) -> None:
-        self._dirty[role].add(fid)
+    def _restate(self, statuses: dict[int, str]) -> list[Change]:
+        """All at once, for Accept the Rest. Any that have to be read stay in `statuses`."""
+        rows = np.array(list(map(self._rows[TREES].get, statuses, repeat(-1))))
+        rows = rows[rows >= 0]
+        rows = rows[self.having(COUNTED_ALIKE)[rows]]
+        fids, before = self.table["fid"][rows].tolist(), self.items(rows)
+        now = list(map(statuses.pop, fids))
+        self.table["status"][rows] = list(map(STATUSES.index, now))
+        unread = repeat(None)
+        return list(map(Change, repeat(TREES), fids, rows.tolist(), before, unread, unread, now))
 
     def _append(self, role: str, fids: Sequence[int]) -> range:
         block = np.zeros(len(fids), _COLUMNS)
@@ -211,10 +221,12 @@ class Catalogue:
         return STATUSES.index(name if name in STATUSES else _UNSTATED.get(role, ADDED))
 
 
-def item_from(values: Sequence[Any], classes: Sequence[str]) -> Item:
-    """From one row of a catalogue's table."""
-    _, _, status, kind, x, y, confidence = values
-    return Item(x, y, classes[kind] if kind >= 0 else "", confidence, STATUSES[status])
+def items_from(table: Any, classes: Sequence[str]) -> list[Item]:
+    """From rows of a catalogue's table."""
+    kinds = np.array([*classes, ""], object)[table["kind"]]
+    statuses = np.array(STATUSES, object)[table["status"]]
+    columns = table["x"], table["y"], kinds, table["confidence"], statuses
+    return list(map(Item, *(column.tolist() for column in columns)))
 
 
 def _features(source: Any, fids: Sequence[int]) -> Iterable[QgsFeature]:

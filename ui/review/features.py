@@ -8,7 +8,7 @@ import shapely
 from ...algorithms.geometry import to_shapely
 from ...core.arrays import Ints
 from ...core.features import Feature
-from .catalogue import Catalogue, item_from
+from .catalogue import Catalogue, items_from
 from .results import UNREAD
 from .review import Review
 
@@ -24,7 +24,7 @@ def features_later(catalogue: Catalogue, rows: Ints) -> Callable[[], list[Featur
             if outlines is None
             else map(to_shapely, outlines)
         )
-        items = (item_from(values, classes) for values in table.tolist())
+        items = items_from(table, classes)
         return [Feature(shape, item.fields()) for shape, item in zip(shapes, items, strict=True)]
 
     return features

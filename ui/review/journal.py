@@ -1,13 +1,13 @@
 """Writes every unsaved edit to disk as it is made, and brings the edits back after a crash.
 
-A line is one feature's new state. Features are found again by their place, since a file's ids
-can change, and replaying twice does no harm.
+A line is one step: the new state of each feature that it touched. Features are found again by
+their place, since a file's ids can change, and replaying twice does no harm.
 """
 
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from ...core.errors import OutputError
 from ...core.files import output_errors
 from .catalogue import Change
 from .pacing import paced
+from .results import TREES
 from .writing import add_feature, delete_feature, set_fields, set_geometry
 
 VERSION = 1
@@ -57,7 +58,8 @@ class Journal:
         if changes:
             if self._roles is not None:
                 self._roles |= {change.role for change in changes}
-            self._append(map(_entry, paced(changes)))
+            entries = map(_entry, paced([change for change in changes if not change.status]))
+            self._append(list(entries), [change for change in changes if change.status])
 
     def forget(self, role: str) -> None:
         """That layer's edits were saved or discarded."""
@@ -76,8 +78,10 @@ class Journal:
             _apply(entry, layers[entry["role"]])
         return len(entries)
 
-    def _append(self, entries: Iterable[dict[str, Any]]) -> None:
-        line = json.dumps({"version": VERSION, "entries": list(entries)})
+    def _append(self, entries: list[dict[str, Any]], restated: Sequence[Any] = ()) -> None:
+        # Accept the Rest restates a great many trees, so they take the least room.
+        trees = [(tree.fid, tree.before.x, tree.before.y, tree.status) for tree in restated]
+        line = json.dumps({"version": VERSION, "entries": entries, "restated": trees})
         with output_errors(self._path), self._path.open("a", encoding="utf-8") as file:
             # A whole step is one line, so a write that is cut short spoils only itself.
             file.write(f"\n{line}")
@@ -96,13 +100,21 @@ class Journal:
                 continue
             if step["version"] > VERSION:
                 raise OutputError("A newer YOLSO left unsaved edits here. Upgrade the plugin.")
-            for entry in step["entries"]:
+            for entry in _entries(step):
                 if entry.get("forget"):
                     net = {key: kept for key, kept in net.items() if key[0] != entry["role"]}
                 else:
                     key = entry["role"], entry["fid"]
-                    net[key] = entry | {"was": net.get(key, entry)["was"]}
+                    first = net.get(key, entry)
+                    net[key] = first | entry | {"was": first["was"]}
         return list(net.values())
+
+
+def _entries(step: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for entry in step["entries"]:
+        yield entry | {"status": ""}
+    for fid, x, y, status in step["restated"]:
+        yield {"role": TREES, "fid": fid, "was": [x, y, x, y], "status": status}
 
 
 def _entry(change: Change) -> dict[str, Any]:
@@ -118,11 +130,16 @@ def _entry(change: Change) -> dict[str, Any]:
 
 def _apply(entry: dict[str, Any], layer: QgsVectorLayer) -> None:
     found = entry["was"] and _find(layer, entry["was"], entry["fid"])
+    restated = {"status": entry["status"]} if entry["status"] else {}
+    if "wkb" not in entry:
+        if found:
+            set_fields(layer, found.id(), restated)
+        return
     if not entry["wkb"]:
         if found:
             delete_feature(layer, found.id())
         return
-    shape, values = QgsGeometry(), json.loads(entry["fields"], strict=False)
+    shape, values = QgsGeometry(), json.loads(entry["fields"], strict=False) | restated
     shape.fromWkb(bytes.fromhex(entry["wkb"]))
     if found := found or _find(layer, _bounds(shape), entry["fid"]):
         if found.geometry().asWkb() != shape.asWkb():

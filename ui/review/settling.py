@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import shapely
-from qgis.core import QgsFeature, QgsGeometry, QgsPointXY
+from qgis.core import QgsFeature, QgsGeometry
 
-from ...algorithms.geometry import from_shapely, to_shapely
+from ...algorithms.geometry import from_shapely, point_at, to_shapely
 from ...core.features import ACCEPTED, ADDED, CANDIDATE_STATUSES, DETECTED, REJECTED
 from ...core.raster.lattice import Lattice
 from .catalogue import Catalogue, Change
@@ -42,7 +42,7 @@ def settle(
     points: Catalogue, woods: Catalogue, changes: Sequence[Change], around: Surroundings
 ) -> None:
     for catalogue in (points, woods):
-        own = [change for change in changes if change.role in catalogue.roles]
+        own = [change for change in changes if change.role in catalogue.roles and not change.status]
         (_remember_places if catalogue is points else _remember_ground)(catalogue, own, around)
         for change in paced(own):
             if change.feature is not None:
@@ -82,7 +82,9 @@ def _remember_places(points: Catalogue, changes: Sequence[Change], around: Surro
             moved = math.hypot(now.x - before.x, now.y - before.y)
             if before.status == ADDED or moved <= around.symbol / 3:
                 continue
-        add_feature(points.layers[points.roles[1]], _place(before), _rejection(before, around))
+        add_feature(
+            points.layers[points.roles[1]], point_at(before[:2]), _rejection(before, around)
+        )
 
 
 def _remember_ground(woods: Catalogue, changes: Sequence[Change], around: Surroundings) -> None:
@@ -110,10 +112,6 @@ def _remember_ground(woods: Catalogue, changes: Sequence[Change], around: Surrou
 
 def _rejection(item: Item, around: Surroundings) -> dict[str, Any]:
     return item.fields() | {"status": REJECTED, "sheet": around.sheet}
-
-
-def _place(item: Item) -> QgsGeometry:
-    return QgsGeometry.fromPointXY(QgsPointXY(item.x, item.y))
 
 
 def _same(one: Any, other: QgsGeometry) -> bool:
