@@ -21,11 +21,12 @@ Parameters = dict[str, Any]
 
 class ProcessingFeedback(Feedback):
     def __init__(self, feedback: QgsProcessingFeedback) -> None:
-        self.qgis = feedback
+        self.qgis, self._text = feedback, ""
 
     def progress(self, fraction: float, text: str = "") -> None:
         self.qgis.setProgress(100 * fraction)
-        if text:
+        if text and text != self._text:  # Each becomes a line of the log.
+            self._text = text
             self.qgis.setProgressText(text)
 
     def info(self, message: str) -> None:

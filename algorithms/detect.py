@@ -68,7 +68,6 @@ class Detect(Algorithm):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
     ) -> Parameters:
         source, model = self._source, chosen_model(self, parameters, context)
-        parameters = dict(parameters)
         outputs = Outputs(self, parameters, context, LAYERS)
         options = detection_options(self, parameters, context, self._area(parameters, context))
         if source.is_web and options.area is None:
@@ -79,8 +78,8 @@ class Detect(Algorithm):
         found = detect(scan, NumpyEngine(model), options, feedback)
         feedback.info(f"Found {len(found.trees):,} trees and {len(found.woodland):,} woods.")
 
-        if found.unread and not parameters.get(UNREAD):
-            parameters[UNREAD] = outputs.temporary_beside(TREES)
+        if found.unread:
+            outputs.insist_on(UNREAD, TREES)
         crs = source.crs if source.crs.isValid() else QgsCoordinateReferenceSystem(found.crs)
         results = outputs.write(dict(zip(LAYERS, found.tables(), strict=True)), crs)
         for name, title, classes in (
@@ -90,7 +89,12 @@ class Detect(Algorithm):
             (UNREAD, "Not read", ()),
         ):
             outputs.present(
-                name, f"{title} ({source.name})", name.lower(), classes, source.layer_id
+                name,
+                f"{title} ({source.name})",
+                name.lower(),
+                classes,
+                source.layer_id,
+                source.path,
             )
         return results | {"UNREAD_HA": sum(part.fields["area_ha"] for part in found.unread)}
 

@@ -1,4 +1,4 @@
-"""The parameters that detection on one map and on many have in common."""
+"""The parameters that several algorithms have in common."""
 
 from typing import Any
 
@@ -27,16 +27,16 @@ def add_detection_parameters(algorithm: Algorithm) -> None:
         "Search only inside these polygons, such as a parish, or a sheet without its margins.",
     )
     algorithm.add(
-        _number(CONFIDENCE, "Least confidence for a tree", maxValue=1),
+        confidence_parameter(),
         "From 0 to 1. Leave empty for the model's own threshold.",
     )
     algorithm.add(
-        _number(SYMBOL_SIZE, "Symbol height in pixels"),
+        pixels_parameter(),
         "For a scan without georeferencing, or of another series. Leave empty to take the scale "
         "from the georeferencing.",
     )
     algorithm.add(
-        _number(SYMBOL_METRES, "Symbol height in metres on the ground"),
+        metres_parameter(),
         "Instead of the height in pixels, for web maps and for sheets of mixed resolution.",
         advanced=True,
     )
@@ -64,8 +64,21 @@ def open_for(source: MapSource, model: Model, options: Options, feedback: Feedba
     return source.open(options.area, metres, feedback)
 
 
-def _number(name: str, description: str, **limits: Any) -> QgsProcessingParameterNumber:
-    kind = Qgis.ProcessingNumberParameterType.Double
-    return QgsProcessingParameterNumber(
-        name, description, kind, optional=True, minValue=0, **limits
-    )
+def confidence_parameter() -> QgsProcessingParameterNumber:
+    return number_parameter(CONFIDENCE, "Least confidence for a tree", maxValue=1)
+
+
+def pixels_parameter() -> QgsProcessingParameterNumber:
+    return number_parameter(SYMBOL_SIZE, "Symbol height in pixels")
+
+
+def metres_parameter() -> QgsProcessingParameterNumber:
+    return number_parameter(SYMBOL_METRES, "Symbol height in metres on the ground")
+
+
+def number_parameter(
+    name: str, title: str, default: float | None = None, **limits: Any
+) -> QgsProcessingParameterNumber:
+    """Optional, and never negative."""
+    real = Qgis.ProcessingNumberParameterType.Double
+    return QgsProcessingParameterNumber(name, title, real, default, True, 0, **limits)

@@ -108,6 +108,9 @@ class DetectSheets(Algorithm):
             )
         summary.announce(feedback)
         self._note_layers(output, model, bool(summary.unread_ha))
+        # QGIS names a temporary file after its parameter.
+        source = Path(folder).name if folder else self._sources[0].name
+        self._title = source if output.stem == OUTPUT else output.stem
         # A script has only the exit status to go by.
         if summary.failed and QgsApplication.platform() == "qgis_process":
             raise YolsoError(
@@ -175,5 +178,5 @@ class DetectSheets(Algorithm):
                 place, QgsProcessingContext.LayerDetails(role, project)
             )
             finish = partial(style_batch_layer, role=role, classes=classes, run=self._run)
-            when_loaded(context, place, f"{role.title()} ({Path(self._run).stem})", role, finish)
+            when_loaded(context, place, f"{role.title()} ({self._title})", role, finish)
         return {}

@@ -9,7 +9,6 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
 )
 
 from ..core.evaluation.job import evaluate_dataset
@@ -17,7 +16,7 @@ from ..core.evaluation.report import TITLES
 from ..core.feedback import Feedback
 from ..core.network.numpy_engine import NumpyEngine
 from .base import Algorithm, Parameters
-from .detection_parameters import CONFIDENCE, SYMBOL_SIZE
+from .detection_parameters import CONFIDENCE, SYMBOL_SIZE, confidence_parameter, pixels_parameter
 from .model_parameter import add_model_parameter, chosen_model
 
 DATASET, OUTPUT = "DATASET", "OUTPUT"
@@ -36,22 +35,17 @@ class Evaluate(Algorithm):
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         folder = Qgis.ProcessingFileParameterBehavior.Folder
-        number = Qgis.ProcessingNumberParameterType.Double
         self.add(
             QgsProcessingParameterFile(DATASET, "Dataset folder", folder),
             "As exported, or in the YOLSO authors' layout with its tiles.",
         )
         add_model_parameter(self)
         self.add(
-            QgsProcessingParameterNumber(
-                CONFIDENCE, "Least confidence for a tree", number, None, True, 0, 1
-            ),
+            confidence_parameter(),
             "For precision, recall and F1. Leave empty for the model's own threshold.",
         )
         self.add(
-            QgsProcessingParameterNumber(
-                SYMBOL_SIZE, "Symbol height in pixels", number, None, True, 0
-            ),
+            pixels_parameter(),
             "Leave empty for the size that was exported with each sheet, or else the model's.",
             advanced=True,
         )

@@ -13,7 +13,6 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFolderDestination,
-    QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
 )
 
@@ -27,7 +26,13 @@ from ..core.network.model import load_model
 from ..core.raster.lattice import lattice_for
 from ..core.raster.scan import Scan
 from .base import Algorithm, Parameters
-from .detection_parameters import SYMBOL_METRES, SYMBOL_SIZE, open_for
+from .detection_parameters import (
+    SYMBOL_METRES,
+    SYMBOL_SIZE,
+    metres_parameter,
+    open_for,
+    pixels_parameter,
+)
 from .geometry import area_parameter
 from .label_layers import features_near, refuse_unsaved_edits, reload_layers
 from .map_source import MapSource
@@ -69,13 +74,9 @@ class ExportLabels(Algorithm):
             )
         titles = [layout.title for layout in FORMATS.values()]
         self.add(QgsProcessingParameterEnum(FORMAT, "Format", titles, defaultValue=0))
-        for name, title in ((SYMBOL_SIZE, "in pixels"), (SYMBOL_METRES, "in metres on the ground")):
-            kind = Qgis.ProcessingNumberParameterType.Double
-            self.add(
-                QgsProcessingParameterNumber(name, f"Symbol height {title}", kind, None, True, 0),
-                "Kept with the sheet. Leave empty for Ordnance Survey 1:2500 sheets.",
-                advanced=name == SYMBOL_METRES,
-            )
+        kept = "Kept with the sheet. Leave empty for Ordnance Survey 1:2500 sheets."
+        self.add(pixels_parameter(), kept)
+        self.add(metres_parameter(), kept, advanced=True)
         for name in (TREES, WOODLAND):
             title = f"Class field of the {name.lower()}"
             self.add(

@@ -17,7 +17,6 @@ from qgis.core import (
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
 )
 
@@ -34,7 +33,14 @@ from ..core.search.options import (
 )
 from ..ui.learning import learning_python
 from .base import Algorithm, Parameters
-from .detection_parameters import CONFIDENCE, SYMBOL_METRES, SYMBOL_SIZE
+from .detection_parameters import (
+    CONFIDENCE,
+    SYMBOL_METRES,
+    SYMBOL_SIZE,
+    metres_parameter,
+    number_parameter,
+    pixels_parameter,
+)
 from .map_source import MapSource, crs_text
 from .outputs import Outputs
 from .searching import cut_examples, marks_of, search
@@ -58,8 +64,8 @@ class FindSymbols(Algorithm):
     symbol. To search a folder of pages, give the folder; the raster is then only where the
     examples lie. A web map needs an extent.
 
-    It needs the learning packages: see the Retrain panel of the YOLSO dock. To have the ranking
-    improve as you review, use the dock's Find panel.
+    It needs the learning packages: see the Retrain tab of the YOLSO dock. To have the ranking
+    improve as you review, use the dock's Find tab.
     """
 
     NAME, TITLE = "findsymbols", "Find symbols from examples"
@@ -80,10 +86,10 @@ class FindSymbols(Algorithm):
             "Leave empty for the field named class, if there is one.",
         )
         self.add(
-            _number(SYMBOL_SIZE, "Symbol height in pixels"),
+            pixels_parameter(),
             "Leave empty to take it from the boxes or the library, or to measure it at the points.",
         )
-        self.add(_number(SYMBOL_METRES, "Symbol height in metres on the ground"), advanced=True)
+        self.add(metres_parameter(), advanced=True)
         self.add(
             QgsProcessingParameterFile(
                 LIBRARY, "Symbol library", optional=True, fileFilter=FILE_FILTER
@@ -97,7 +103,7 @@ class FindSymbols(Algorithm):
         self.add(QgsProcessingParameterFile(FOLDER, "Folder to search", folder, optional=True))
         self.add(QgsProcessingParameterExtent(EXTENT, "Extent", optional=True), "Search only here.")
         self.add(QgsProcessingParameterEnum(MATERIAL, "Material", MATERIALS.values(), False, 0))
-        self.add(_number(CONFIDENCE, "Least confidence", DEFAULT_CONFIDENCE, maxValue=1))
+        self.add(number_parameter(CONFIDENCE, "Least confidence", DEFAULT_CONFIDENCE, maxValue=1))
         for name, title, choices in (
             (THRESHOLD, "Binarisation threshold", ("Automatic", *THRESHOLDS)),
             (METHOD, "Discrimination", METHODS.values()),
@@ -141,10 +147,11 @@ class FindSymbols(Algorithm):
         crs = QgsCoordinateReferenceSystem(found.crs)
         crs = source.crs if source and source.crs.isValid() else crs
         results = outputs.write(dict(zip(LAYERS, found.tables(threshold), strict=True)), crs)
-        where, raster = (source.name, source.layer_id) if source else (Path(folder).name, "")
-        outputs.present(OUTPUT, f"Symbols ({where})", "trees", found.class_names, raster)
+        where = source.name if source else Path(folder).name
+        raster = (source.layer_id, source.path) if source else ("", "")
+        outputs.present(OUTPUT, f"Symbols ({where})", "trees", found.class_names, *raster)
         outputs.present(
-            CANDIDATES, f"Near misses ({where})", "candidates", found.class_names, raster
+            CANDIDATES, f"Near misses ({where})", "candidates", found.class_names, *raster
         )
         if library:
             add_to_library(Path(library), examples)
@@ -199,8 +206,3 @@ class FindSymbols(Algorithm):
         check_count(layer.featureCount())
         marks = marks_of(layer.getFeatures, self._source, context.transformContext(), field)
         return merged(examples, cut_examples(self._source, marks, options, feedback))
-
-
-def _number(name: str, title: str, default: float | None = None, **limits: Any) -> Any:
-    real = Qgis.ProcessingNumberParameterType.Double
-    return QgsProcessingParameterNumber(name, title, real, default, True, 0, **limits)

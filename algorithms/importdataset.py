@@ -1,11 +1,12 @@
 """yolso:importdataset"""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
-    QgsFillSymbol,
     QgsProcessingContext,
     QgsProcessingOutputNumber,
     QgsProcessingParameterCrs,
@@ -13,7 +14,6 @@ from qgis.core import (
     QgsProcessingParameterFile,
     QgsProcessingParameterString,
     QgsProcessingUtils,
-    QgsSingleSymbolRenderer,
 )
 
 from ..core.dataset.labels import DatasetError
@@ -21,6 +21,8 @@ from ..core.dataset.reader import open_dataset
 from ..core.dataset.sheets import Sheet
 from ..core.dataset.tables import label_tables
 from ..core.feedback import Feedback
+from ..core.network.model import load_model
+from ..ui.scale import set_size
 from .base import Algorithm, Parameters
 from .map_source import crs_text
 from .outputs import Outputs, when_loaded
@@ -33,7 +35,8 @@ MOST_PICTURES = 12
 class ImportDataset(Algorithm):
     """Reads a dataset folder back into layers: per-sheet shapefiles, the YOLSO authors' layout,
     Pascal VOC or COCO. The field named sheet says where each feature came from. If there are
-    at most twelve pictures, they are loaded too.
+    at most twelve pictures, they are loaded too. Correct the layers in the YOLSO dock, and
+    export a sheet to the same folder to replace it there.
 
     In the authors' layout, repeated rows are dropped and counted. Without its tiles, eastings and
     northings place the points, and the grid square in each tile's name places the regions.
@@ -74,7 +77,7 @@ class ImportDataset(Algorithm):
         if sheets[1:] and (plain := sum(not sheet.georeferenced for sheet in sheets)):
             feedback.warn(
                 f"{plain:,} sheets are not georeferenced, so their labels lie on top of each "
-                "other. Filter the layers by the field sheet, or import one sheet at a time."
+                "other. To see or correct one, import only that sheet."
             )
         results = outputs.write(
             dict(zip(LAYERS, tables, strict=True)), QgsCoordinateReferenceSystem(crs)
@@ -83,17 +86,21 @@ class ImportDataset(Algorithm):
         feedback.info(f"Read {trees:,} points and {woods:,} woods from {len(sheets):,} sheets.")
 
         title = dataset.folder.resolve().name if sheets[1:] else sheets[0].name
-        outputs.present(TREES, f"Trees ({title})", "trees", dataset.point_classes)
-        outputs.present(WOODLAND, f"Woodland ({title})", "woodland", dataset.region_classes)
-        if CHECKED in results:
-            when_loaded(context, results[CHECKED], f"Checked ({title})", "checked", _outline)
+        picture, usual = "" if sheets[1:] else str(sheets[0].image or ""), load_model()
+        for name, classes in (
+            (TREES, _in_usual_order(dataset.point_classes, usual.point_classes)),
+            (WOODLAND, _in_usual_order(dataset.region_classes, usual.region_classes)),
+            (CHECKED, []),
+        ):
+            outputs.present(name, f"{name.title()} ({title})", name.lower(), classes, "", picture)
         project = getattr(parameters.get(TREES), "destinationProject", None)
         pictured = [sheet for sheet in sheets if sheet.image]
         for sheet in pictured if project and len(pictured) <= MOST_PICTURES else ():
             hint = QgsProcessingUtils.LayerHint.Raster
             details = QgsProcessingContext.LayerDetails(sheet.name, project, "", hint)
-            details.forceName, details.layerSortKey = True, -1
             context.addLayerToLoadOnCompletion(str(sheet.image), details)
+            size = partial(set_size, pixels=sheet.symbol_size, metres=None)
+            when_loaded(context, str(sheet.image), sheet.name, "map", size)
         return results | {"SHEETS": len(sheets), "DUPLICATES": dataset.duplicates}
 
 
@@ -104,6 +111,6 @@ def _chosen(sheets: list[Sheet], name: str) -> list[Sheet]:
     raise DatasetError(f"The dataset has no sheet {name}. Its first sheets are {some}.")
 
 
-def _outline(layer: Any) -> None:
-    look = {"style": "no", "outline_color": "#0072b2", "outline_style": "dash"}
-    layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(look)))
+def _in_usual_order(classes: Sequence[str], usual: Sequence[str]) -> list[str]:
+    """So that a class has the colour, and the key in the dock, that it has after detection."""
+    return list(dict.fromkeys([*usual, *classes] if set(classes) & set(usual) else classes))

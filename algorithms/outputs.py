@@ -95,18 +95,27 @@ class Outputs:
                     self._context.addLayerToLoadOnCompletion(self.results[name], details)
         return self.results
 
-    def temporary_beside(self, name: str) -> QgsProcessingOutputLayerDefinition:
-        """A temporary output that is loaded if the output `name` is."""
-        project = getattr(self._parameters.get(name), "destinationProject", None)
-        return QgsProcessingOutputLayerDefinition(QgsProcessing.TEMPORARY_OUTPUT, project)
+    def insist_on(self, name: str, beside: str) -> None:
+        """If it was not asked for, make an output temporary, and load it if `beside` is loaded."""
+        if not self._destination(name):
+            project = getattr(self._parameters.get(beside), "destinationProject", None)
+            temporary = QgsProcessingOutputLayerDefinition(QgsProcessing.TEMPORARY_OUTPUT, project)
+            self._parameters = self._parameters | {name: temporary}
 
     def present(
-        self, name: str, title: str, role: str, classes: Sequence[str], raster_id: str = ""
+        self,
+        name: str,
+        title: str,
+        role: str,
+        classes: Sequence[str] = (),
+        raster_id: str = "",
+        raster_file: str = "",
     ) -> None:
         def finish(layer: Any) -> None:
             styles.style_layer(layer, role, classes)
             layer.setCustomProperty(styles.RUN, self._run)
             layer.setCustomProperty(styles.RASTER, raster_id)
+            layer.setCustomProperty(styles.RASTER_FILE, raster_file)
 
         if name in self.results:
             when_loaded(self._context, self.results[name], title, role, finish)
@@ -159,7 +168,7 @@ def when_loaded(
     if context.willLoadLayerOnCompletion(place):
         details, finisher = context.layerToLoadOnCompletionDetails(place), _Finisher(finish)
         details.name, details.forceName = title, True
-        details.layerSortKey = {"trees": 3, "candidates": 2, "woodland": 1}.get(role, 0)
+        details.layerSortKey = {"trees": 3, "candidates": 2, "woodland": 1, "map": -1}.get(role, 0)
         details.setPostProcessor(finisher)
         # Otherwise Python would collect it along with `details`, before QGIS calls it.
         sip.transferto(finisher, finisher)

@@ -27,7 +27,13 @@ from ..core.review.labels import MOST_LABELS, snap_labels
 from ..core.review.snap import POOR_MATCH
 from ..core.review.view import view_of
 from .base import Algorithm, Parameters
-from .detection_parameters import SYMBOL_METRES, SYMBOL_SIZE, open_for
+from .detection_parameters import (
+    SYMBOL_METRES,
+    SYMBOL_SIZE,
+    metres_parameter,
+    open_for,
+    pixels_parameter,
+)
 from .geometry import to_shapely
 from .map_source import MapSource, crs_text
 from .model_parameter import add_model_parameter, chosen_model
@@ -74,18 +80,9 @@ class SnapLabels(Algorithm):
             "Leave empty to use the symbols that the model is sure of.",
         )
         add_model_parameter(self)
+        self.add(pixels_parameter(), "Leave empty for the model's size on the ground.")
         self.add(
-            QgsProcessingParameterNumber(
-                SYMBOL_SIZE, "Symbol height in pixels", number, None, True, 0
-            ),
-            "Leave empty for the model's size on the ground.",
-        )
-        self.add(
-            QgsProcessingParameterNumber(
-                SYMBOL_METRES, "Symbol height in metres on the ground", number, None, True, 0
-            ),
-            "Instead of the height in pixels, for web maps.",
-            advanced=True,
+            metres_parameter(), "Instead of the height in pixels, for web maps.", advanced=True
         )
         self.add(
             QgsProcessingParameterNumber(

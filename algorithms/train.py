@@ -16,9 +16,10 @@ from ..core.feedback import Feedback
 from ..core.training.outcome import DEFAULT_MINUTES, MAX_MINUTES, NETWORKS, Request
 from ..ui.learning import train_model
 from .base import Algorithm, Parameters
+from .detection_parameters import SYMBOL_SIZE, pixels_parameter
 from .model_parameter import OUTPUT, add_model_output, add_model_parameter, model_output, model_path
 
-DATASET, MINUTES, SYMBOL_SIZE, START, SEED = "DATASET", "MINUTES", "SYMBOL_SIZE", "START", "SEED"
+DATASET, MINUTES, START, SEED = "DATASET", "MINUTES", "START", "SEED"
 
 
 class Train(Algorithm):
@@ -29,7 +30,7 @@ class Train(Algorithm):
     About a fifth of the checked ground is held out. The threshold is set there, and the log ends
     with the old model's figures beside the new one's. Cancelling keeps the best model so far.
 
-    It needs the learning packages: see the Retrain panel of the YOLSO dock. It uses a GPU if they
+    It needs the learning packages: see the Retrain tab of the YOLSO dock. It uses a GPU if they
     can.
     """
 
@@ -47,9 +48,7 @@ class Train(Algorithm):
             "Two are enough for a new style of tree, and five for a new symbol.",
         )
         self.add(
-            QgsProcessingParameterNumber(
-                SYMBOL_SIZE, "Symbol height in pixels", real, optional=True, minValue=0
-            ),
+            pixels_parameter(),
             "Leave empty to take it from the dataset, or to measure it at the labels.",
         )
         self.add(

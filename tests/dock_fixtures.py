@@ -45,11 +45,12 @@ class Window(QObject):
 
 
 @pytest.fixture
-def user(qgis_app, qtbot, tmp_path, monkeypatch):
+def user(provider, qgis_iface, qtbot, tmp_path, monkeypatch):
     """With `qtbot`, an exception in any slot fails the test."""
     monkeypatch.setattr(QgsApplication, "qgisSettingsDirPath", lambda: str(tmp_path / "profile"))
     QgsProject.instance().clear()
     window = Window()
+    window.layerTreeView = qgis_iface.layerTreeView
     dock = Dock(window)
     window.mainWindow().addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
     window.mainWindow().show()

@@ -65,6 +65,10 @@ def biggest_wood(user):
 def review_a_sheet(user, folder):
     folder, project = Path(folder), QgsProject.instance()
     truth = np.array(json.loads((folder / "truth.json").read_text()))
+    tabs = user.dock.tabs.tabBar()
+    user.iface.mainWindow().resizeDocks([user.dock], [1], Qt.Orientation.Horizontal)
+    user.settle()
+    assert tabs.tabRect(tabs.count() - 1).right() <= user.dock.width()
     user.iface.addRasterLayer(str(folder / "drawn.tif"), "drawn")
     user.detect()
     assert user.page.isVisible()

@@ -11,16 +11,18 @@ import shapely
 from dock_fixtures import *  # noqa: F403
 from dock_fixtures import add_map, add_tables, everything, place_of, rows, statuses_at
 from osgeo import gdal
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QLockFile, Qt
 from test_web_maps import chosen_tiles, server  # noqa: F401
 
+from yolso.algorithms.geometry import point_at
 from yolso.core.batch.run import Request, run_files
 from yolso.core.dataset.reader import open_dataset
 from yolso.core.detection.detect import Options
 from yolso.core.features import Feature, Table
 from yolso.core.raster.crs import identified, transform_geometry
 from yolso.core.vectors import read_features, write_tables
+from yolso.ui.review.writing import add_feature
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 
@@ -44,8 +46,8 @@ def test_the_empty_dock_says_what_to_do_first(user):
     assert "nothing to export" in user.iface.messages()
 
 
-def test_detecting_again_keeps_every_correction_and_revives_nothing(user, corner):
-    add_map(user, corner)
+def test_detecting_again_keeps_every_correction_and_revives_nothing(user, drawn):
+    add_map(user, drawn.path)
     user.detect()
     user.page.filters.status.setCurrentText("Detected")
     rejected, reclassified, moved = (place_of(user, position) for position in range(3))
@@ -68,6 +70,7 @@ def test_detecting_again_keeps_every_correction_and_revives_nothing(user, corner
     before = summary()
     user.detect()
     assert summary() == before
+    assert "are as they were" in user.iface.messages()
     assert statuses_at(user, rejected) == statuses_at(user, moved) == ["rejected"]
     assert statuses_at(user, reclassified) == ["accepted"]
 
@@ -151,6 +154,49 @@ def test_discarding_the_trees_edits_takes_the_near_misses_along_and_spares_the_w
     reviewer.dock.desk.open(result)
     assert statuses_at(reviewer, place) == ["detected"]
     assert len(rows(reviewer, "rejected_woodland")) == 1
+
+
+def test_discarding_the_near_misses_edits_spares_the_trees(reviewer):
+    accepted, rejected = place_of(reviewer, 8), place_of(reviewer, 9)
+    reviewer.pick(8)
+    for key in "ar":
+        reviewer.press(key)
+    result = reviewer.review.result
+    result.layers["candidates"].rollBack()
+    reviewer.dock.desk.open(result)
+    assert (statuses_at(reviewer, accepted), statuses_at(reviewer, rejected)) == (["accepted"], [])
+
+
+def test_accepting_the_rest_is_one_step_that_panels_hear_and_the_journal_keeps(reviewer, tmp_path):
+    review, heard = reviewer.review, []
+    review.begin_editing()
+    with review.editing("Detect again", by_hand=False):
+        found = {"class": "fruit", "confidence": 0.9, "status": "detected"}
+        add_feature(review.result.layers["trees"], point_at((450_001, 450_999)), found)
+    reviewer.dock.decided.connect(heard.append)
+    before = everything(reviewer)
+    reviewer.push(reviewer.page.accept_rest)
+    after = everything(reviewer)
+    reviewer.page.deciding.undo()
+    assert everything(reviewer) == before != after
+    assert len(reviewer.dock.items("detected")) == len(before["trees"])
+    assert [[item.status for item in step] for step in heard] == [
+        [status] * len(before["trees"]) for status in ("accepted", "detected")
+    ]
+    reviewer.page.deciding.redo()
+    reviewer.page.filters.status.setCurrentText("Accepted")
+    for key in "r2":
+        reviewer.press(key)
+    final, journal = everything(reviewer), review.files.record.journal
+    text = journal.read_text()
+    # What a crash leaves: the journal, and files without the edits.
+    for layer in review.edited_layers():
+        layer.rollBack()
+    reviewer.dock.desk.open(None)
+    assert not saved(tmp_path / "labels.gpkg", "trees", "accepted")
+    journal.write_text(text)
+    reviewer.dock.desk.open(review.result)
+    assert everything(reviewer) == final
 
 
 def test_a_journal_that_was_cut_short_or_saved_already_adds_nothing_twice(reviewer):
@@ -292,6 +338,7 @@ def test_a_box_round_a_tree_sets_the_size_of_a_scan_without_georeferencing(user,
     add_map(user, tmp_path / "plain.png")
     user.detect()
     assert user.review is None and "drag a box" in user.iface.messages()
+    assert "SYMBOL_SIZE" not in user.iface.messages()
     user.dock.detect_step.size_tool.switch.action.trigger()
     user.look_at((500, -500), 200)
     user.drag((480, -476), (520, -524))
@@ -301,6 +348,23 @@ def test_a_box_round_a_tree_sets_the_size_of_a_scan_without_georeferencing(user,
     user.press("r")
     assert len(rows(user, "trees")) > 10
     assert not rows(user, "rejected_woodland")[0].fields["area_ha"]
+
+
+def test_unread_ground_is_shown_when_the_batch_dialog_leaves_its_cell_empty(
+    user,
+    server,  # noqa: F811
+    provider,
+    monkeypatch,
+):
+    monkeypatch.setattr("yolso.core.raster.web.RETRY_PAUSES", ())
+    outputs = dict.fromkeys(("TREES", "WOODLAND"), "TEMPORARY_OUTPUT")
+    outputs["UNREAD"] = QgsProcessingOutputLayerDefinition("", QgsProject.instance())
+    beyond = "450400,450600,450700,450800 [EPSG:27700]"
+    processing.runAndLoadResults(
+        "yolso:detect", {"INPUT": add_map(user, server.layer()), "EXTENT": beyond, **outputs}
+    )
+    user.wait_for(lambda: user.review)
+    assert rows(user, "unread")
 
 
 def test_a_web_map_shows_unread_ground_until_it_is_read(user, server, monkeypatch):  # noqa: F811
@@ -327,7 +391,9 @@ def test_a_web_map_shows_unread_ground_until_it_is_read(user, server, monkeypatc
     user.look_at(middle, 450)
     user.detect(in_view=True)
     assert not rows(user, "unread") and user.dock.detect_step.unread.isHidden()
-    assert len(rows(user, "trees")) == pytest.approx(count, rel=0.3)  # Replaced, not doubled.
+    places = [tree.geometry for tree in rows(user, "trees")]
+    twins = shapely.STRtree(places).query(places, "dwithin", 1).shape[1] - len(places)
+    assert len(places) >= count and not twins
     user.page.checking.view.trigger()
     user.export()
     assert "Added" in user.dock.export_step.outcome.text()

@@ -13,7 +13,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsRasterLayer
 from qgis.gui import QgsDockWidget
-from qgis.PyQt.QtCore import QSize, pyqtSignal
+from qgis.PyQt.QtCore import QSize, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ..core.detection.detect import Options
@@ -51,7 +51,9 @@ class Dock(QgsDockWidget):
         self._jobs: set[Job] = set()
         self.map_choice = MapChoice(iface)
         self.desk = Desk(self)
-        self.tabs = QTabWidget(documentMode=True)
+        # Scrolling would hide the last tabs in a narrow dock.
+        self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.detect_step = DetectStep(self)
         self.review_step = ReviewStep(self)
         self.export_step = ExportStep(self)
@@ -160,7 +162,7 @@ class Dock(QgsDockWidget):
 
     def tell(self, message: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Info) -> None:
         """Plain text, for QGIS's message bar."""
-        seconds = 0 if level == Qgis.MessageLevel.Critical else 6 + len(message) // 25
+        seconds = 6 + len(message) // 25
         self.iface.messageBar().pushMessage("YOLSO", html.escape(message, False), level, seconds)
 
     def warn(self, message: str) -> None:

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication, QgsSettings
+from qgis.core import QgsSettings
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
 from .icons import plugin_icon
+from .models import profile_folder
 
 MENU = "&YOLSO"
 _WAS_OPEN = "yolso/dock_open"
@@ -28,7 +29,10 @@ class Interface:
         for action in (self.toggle, self.detect):
             iface.addPluginToRasterMenu(MENU, action)
         self._restore = QTimer(singleShot=True, timeout=self.show_dock)
-        if QgsSettings().value(_WAS_OPEN, False, bool) or _has_edits_to_recover():
+        if QgsSettings().value(_WAS_OPEN, False, bool):
+            # At once: QGIS restores the place and size only of docks that exist as it starts.
+            self.show_dock()
+        if _has_edits_to_recover():
             self._restore.start(0)
 
     def show_dock(self, shown: bool = True) -> None:
@@ -36,7 +40,9 @@ class Interface:
             from .dock import Dock
 
             self.dock = Dock(self._iface)
-            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+            # Under another dock, such as the toolbox, the gallery would be one row tall.
+            area = Qt.DockWidgetArea.RightDockWidgetArea
+            self._iface.addTabifiedDockWidget(area, self.dock, [], True)
             self.dock.openedStateChanged.connect(self._opened)
         self.dock.setUserVisible(shown)
         self._opened(shown)
@@ -60,7 +66,7 @@ class Interface:
 
 
 def recovery_folder() -> Path:
-    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "yolso" / "recovery"
+    return profile_folder() / "recovery"
 
 
 def _has_edits_to_recover() -> bool:

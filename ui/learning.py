@@ -37,7 +37,7 @@ def learning_python() -> str:
         if not Path(named).is_file():
             raise YolsoError(
                 f"The Python that was named for the learning packages, {named}, is not there. "
-                "Change it under Learning Packages, in the Retrain panel of the YOLSO dock."
+                "Change it under Learning Packages, in the Retrain tab of the YOLSO dock."
             )
         return named
     if private := installed_python(private_folder()):
@@ -45,7 +45,7 @@ def learning_python() -> str:
     if absent := lacking():
         raise YolsoError(
             f"This needs the learning packages ({', '.join(absent)}). To install them, press "
-            "Learning Packages in the Retrain panel of the YOLSO dock. Or set the environment "
+            "Learning Packages in the Retrain tab of the YOLSO dock. Or set the environment "
             f"variable {_VARIABLE} to a Python that has them."
         )
     return str(own_python())

@@ -14,11 +14,13 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 ROLE = "yolso/role"
-"""A custom property of a layer: `trees`, `candidates`, `woodland`, `unread` or `sheets`."""
+"""A custom property of a layer: the name of the table that it would be in a result's file."""
 RUN = "yolso/run"
 """The same for all the layers of one result."""
 RASTER = "yolso/raster"
 """The id of the layer that they were found on."""
+RASTER_FILE = "yolso/raster_file"
+"""Its file, for a map that joins the project later or again."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442")
@@ -32,6 +34,11 @@ _SHEET_LOOKS = {
         "failed": "215,25,28,140",
     }.items()
 }
+_PLAIN_LOOKS = {
+    "checked": {"color": "255,214,0,28", "outline_color": "#c79a00", "outline_width": "0.6"},
+    "rejected_woodland": {"color": "#d7191c", "style": "diagonal_x", "outline_color": "#d7191c"},
+    "unread": {"color": "#d7191c", "style": "b_diagonal", "outline_color": "#d7191c"},
+}
 _FARTHEST_TREES = 50_000
 """The scale beyond which a county's millions of points are not drawn."""
 
@@ -42,9 +49,8 @@ def class_colour(classes: Sequence[str], name: str) -> QColor:
 
 def style_layer(layer: QgsVectorLayer, role: str, classes: Sequence[str] = ()) -> None:
     layer.setCustomProperty(ROLE, role)
-    if role == "unread":
-        hatched = {"color": "#d7191c", "style": "b_diagonal", "outline_color": "#d7191c"}
-        layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(hatched)))
+    if role in _PLAIN_LOOKS:
+        layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(_PLAIN_LOOKS[role])))
     elif role == "sheets":
         categories = [
             QgsRendererCategory(status, QgsFillSymbol.createSimple(look), status)

@@ -1,5 +1,6 @@
 """The Retrain tab: train on the dataset, watch, compare, and use the new model."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,14 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from ...core.dataset.manifest import read_manifest
+from ...core.errors import YolsoError
 from ...core.network.library import card_of, unused_path
 from ...core.training.outcome import DEFAULT_MINUTES, MAX_MINUTES, NETWORKS, Outcome, Request
 from ..jobs import Job
 from ..learning import has_learning_packages, train_model
 from ..models import library_folder
-from ..widgets import button, narrow, note, row
+from ..widgets import button, counted, narrow, note, row
 from .curve import Curve
 from .packages import PackagesDialog
 
@@ -198,6 +201,9 @@ class RetrainPanel(QWidget):
     def _describe(self) -> str:
         dock = self._dock
         dataset, old = dock.dataset_folder().name, card_of(dock.model_path()).title
+        with suppress(YolsoError):
+            if manifest := read_manifest(dock.dataset_folder()):
+                dataset += f" ({counted(len(manifest.sheets), 'sheet')} so far)"
         first = f"Adds the checked ground to {dataset}, trains on all of that"
         does = first if dock.can_export() else f"Trains on {dataset}"
         needs = "" if has_learning_packages() else " It needs the learning packages first."

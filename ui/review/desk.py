@@ -28,7 +28,7 @@ from .records import Record, describe
 from .results import CANDIDATES, POINTS, TREES, Result, find_results
 from .review import Review
 from .sheets import Sheets, sheets_of
-from .surveying import survey, view_for
+from .surveying import map_under, survey, view_for
 from .watch import Watch
 
 if TYPE_CHECKING:
@@ -56,8 +56,8 @@ class Desk(QObject):
         """The outline of the sheet in hand, in the review's CRS. None for a web map."""
         self.scores: dict[complex, float] = {}
         """By place, what a panel has ranked points with."""
-        self._switching = self._after_removal = False
-        self._watch = Watch(self)
+        self._switching = self._after_removal = self._one_of_many = False
+        self._watch = Watch(self, dock.iface.layerTreeView())
 
     def start(self) -> None:
         self._watch.settled.connect(self.scan)
@@ -128,11 +128,11 @@ class Desk(QObject):
         return view_for(self._dock, self.review, feedback)
 
     def in_hand(self, catalogue: Catalogue, statuses: Sequence[str] = STATUSES) -> Mask:
-        """Which rows have one of these statuses and, in a batch, belong to the sheet."""
+        """Which rows have one of these statuses and, among many sheets, lie on the one in hand."""
         wanted = catalogue.having(statuses)
-        if self.sheets and catalogue.is_points:
+        if self._one_of_many and catalogue.is_points:
             wanted &= shapely.intersects_xy(self.ground, catalogue.table["x"], catalogue.table["y"])
-        elif self.sheets:
+        elif self._one_of_many:
             sheet = from_shapely(self.ground)
             for row in catalogue.rows(statuses):
                 wanted[row] = sheet.intersects(catalogue.shape(row))
@@ -153,7 +153,7 @@ class Desk(QObject):
         if not self.review:
             return []
         rows = np.flatnonzero(self.in_hand(self.review.points, statuses or STATUSES))
-        return list(map(self.review.points.item, rows.tolist()))
+        return self.review.points.items(rows)
 
     def rank(self, items: Sequence[Item], scores: Sequence[float]) -> None:
         self.scores.update(zip((complex(i.x, i.y) for i in items), map(float, scores), strict=True))
@@ -181,8 +181,9 @@ class Desk(QObject):
         self.sheets = sheets_of(result)
         if self.sheets:
             review.within = self._take_up_sheet(self.sheets)
-        elif raster := result.raster() or review.files.record.raster_in_project():
-            self._dock.map_choice.choose(raster)
+        else:
+            own = result.raster() or review.files.record.raster_in_project()
+            self._dock.map_choice.choose(own or map_under(result, self._dock.raster()))
         try:
             review.attach() if whole else review.watch()
         except YolsoError:
@@ -201,12 +202,14 @@ class Desk(QObject):
                 set_size(raster, sheets.symbol_size, sheets.symbol_metres)
             self._dock.map_choice.choose(raster)
         self.ground = sheets.footprint()
-        shapely.prepare(self.ground)
         return QgsRectangle(*self.ground.bounds)
 
     def _measure(self, review: Review) -> None:
         outline = survey(self._dock, review, self.sheets.in_hand if self.sheets else None)
         self.ground = self.ground if self.sheets else outline
+        shapely.prepare(self.ground)
+        spread = self.sheets or (review.result.has_sheet_field() and not review.result.raster())
+        self._one_of_many = bool(spread) and self.ground is not None
 
     def _measure_again(self) -> None:
         if self.review:
@@ -253,20 +256,13 @@ class Desk(QObject):
             for layer in catalogue.layers.values():
                 add_to_legend(layer, catalogue.classes)
         self.changed.emit(changes)
-        rows = {change.row for change in changes if change.role in POINTS}
-        if rows and self._dock.receivers(self._dock.decided):
-            alive = review.points.having()
-            if items := [review.points.item(row) for row in sorted(rows) if alive[row]]:
-                self.decided.emit(items)
+        rows = np.unique(np.array([c.row for c in changes if c.role in POINTS], int))
+        if items := review.points.items(rows[review.points.having()[rows]]):
+            self.decided.emit(items)
 
     def _close(self) -> None:
-        review, self.review, self.sheets, self.ground, self.scores = (
-            self.review,
-            None,
-            None,
-            None,
-            {},
-        )
+        review, self.scores, self._one_of_many = self.review, {}, False
+        self.review = self.sheets = self.ground = None
         if review:
             review.close()
 

@@ -20,6 +20,7 @@ from .results import (
     TREES,
     WOODLAND,
     Result,
+    file_of,
     source_of,
 )
 
@@ -42,23 +43,28 @@ class Files:
 
     def attach(self) -> None:
         """Load the result's tables that the project does not have."""
-        sources = storage.tables_in(storage.home_of(self._result)) | self.record.sources
+        home = storage.package_of(self._result) or storage.home_of(self._result)
+        sources = storage.tables_in(home) | self.record.sources
         for role in TITLES:
             if role in sources and role not in self._result.layers and role != SHEETS:
                 self._join(role, sources[role], self.classes(TREES if role in POINTS else WOODLAND))
 
     def make_lasting(self) -> Iterator[tuple[str, list[int]]]:
         """Move temporary layers into a GeoPackage. Yields each one's role and former ids."""
+        for layer in self._result.layers.values():
+            if layer.isEditable() and not (storage.is_lasting(layer) or layer.commitChanges()):
+                raise OutputError(f"Save or discard the edits of {layer.name()} first.")
+        if (package := storage.package_of(self._result)) and not storage.home_of(self._result):
+            self._move_whole(package)
         for role, layer in self._result.layers.items():
             if role == SHEETS or storage.is_lasting(layer):
                 continue
-            if layer.isEditable() and not layer.commitChanges():
-                raise OutputError(f"Save or discard the edits of {layer.name()} first.")
             self.saved_to, selected = self._home(), set(layer.selectedFeatureIds())
             source, fids = storage.copy_to(layer, self.saved_to, role)
             storage.repoint(layer, source)
             yield role, fids
             layer.selectByIds([new for new, old in enumerate(fids, 1) if old in selected])
+        if self.saved_to:
             project().setDirty(True)
 
     def complete(self, point_classes: Sequence[str], wood_classes: Sequence[str]) -> None:
@@ -81,6 +87,17 @@ class Files:
             size = size_of(raster)
             record.raster, record.scale = describe(raster), [size.symbol_size, size.symbol_metres]
         record.save()
+
+    def _move_whole(self, package: Path) -> None:
+        """A batch is more than its layers: it also has its sheets, and what resuming needs."""
+        home = self._home()
+        storage.copy_package(package, home)
+        self.saved_to = home
+        for layer in self._result.layers.values():
+            if file_of(layer) == package:
+                selected = layer.selectedFeatureIds()
+                storage.repoint(layer, source_of(layer).replace(str(package), str(home), 1))
+                layer.selectByIds(selected)
 
     def _home(self) -> Path:
         return (

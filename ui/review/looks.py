@@ -6,11 +6,9 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
-    QgsFillSymbol,
     QgsProperty,
     QgsRenderContext,
     QgsRendererCategory,
-    QgsSingleSymbolRenderer,
     QgsSymbolLayer,
     QgsVectorLayer,
 )
@@ -27,19 +25,6 @@ _BY_STATUS = {
         _PROPERTY.StrokeColor: "if(status = 'rejected', '#d7191c', NULL)",
     },
 }
-_OUTLINES = {
-    CHECKED: {"color": "255,214,0,28", "outline_color": "#c79a00", "outline_width": "0.6"},
-    REJECTED_WOODS: {"color": "#d7191c", "style": "diagonal_x", "outline_color": "#d7191c"},
-}
-
-
-def style(layer: QgsVectorLayer, role: str, classes: Sequence[str]) -> None:
-    if role in _OUTLINES:
-        layer.setCustomProperty(styles.ROLE, role)
-        layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(_OUTLINES[role])))
-    else:
-        styles.style_layer(layer, role, classes)
-    fit_for_review(layer, role)
 
 
 def fit_for_review(layer: QgsVectorLayer, role: str) -> None:

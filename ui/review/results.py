@@ -14,7 +14,7 @@ from qgis.core import (
 
 from ...core.features import POINT_FIELDS
 from .. import styles
-from ..project import project
+from ..project import project, rasters
 
 POINTS = TREES, CANDIDATES = "trees", "candidates"
 WOODS = WOODLAND, REJECTED_WOODS = "woodland", "rejected_woodland"
@@ -56,7 +56,14 @@ class Result:
     def raster(self) -> QgsRasterLayer | None:
         """The map that it was found on, if that is in the project."""
         layer = project().mapLayer(self.anchor.customProperty(styles.RASTER, ""))
-        return layer if isinstance(layer, QgsRasterLayer) else None
+        if isinstance(layer, QgsRasterLayer):
+            return layer
+        path = self.anchor.customProperty(styles.RASTER_FILE, "")
+        return next((raster for raster in rasters() if path and raster.source() == path), None)
+
+    def has_sheet_field(self) -> bool:
+        """As those of a batch, an imported dataset and a search have."""
+        return "sheet" in self.anchor.fields().names()
 
     def styled_classes(self, role: str) -> list[str]:
         """The classes in a layer's legend, which are the model's even where it found none."""

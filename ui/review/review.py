@@ -28,9 +28,10 @@ class Review(QObject):
     noticed = pyqtSignal(str)
     troubled = pyqtSignal(str)
 
-    def __init__(self, result: Result, within: QgsRectangle | None = None) -> None:
+    def __init__(self, result: Result) -> None:
         super().__init__()
-        self.result, self.within, self.around = result, within, Surroundings()
+        self.result, self.around = result, Surroundings()
+        self.within: QgsRectangle | None = None
         self.files = Files(result)
         self.points = Catalogue(POINTS, self.files.classes(TREES))
         self.woods = Catalogue(WOODS, self.files.classes(WOODLAND))
@@ -195,10 +196,14 @@ class Review(QObject):
             self._holding.__enter__()
 
     def _discarded(self, role: str) -> None:
-        """A tree that moved between two layers must not end up in both, or in neither."""
+        """Near misses and rejections go with what counts, but never take that with them.
+
+        QGIS asks about them first on closing, and they seem not worth saving.
+        """
         self._holding.__exit__(None, None, None)
         with self._quietly():
-            for partner in self._catalogue(role).roles:
+            roles = self._catalogue(role).roles
+            for partner in roles[roles.index(role) :]:
                 if partner != role and partner in self._watched:
                     layer = self._watched[partner]
                     check(layer, not layer.isEditable() or layer.rollBack(False))

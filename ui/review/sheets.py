@@ -81,7 +81,7 @@ class Sheets:
 def sheets_of(result: Result) -> Sheets | None:
     """None unless the result is a batch."""
     path = file_of(result.anchor)
-    if not path or "sheet" not in result.anchor.fields().names():
+    if not path or not result.has_sheet_field():
         return None
     if not (source := tables_in(path).get(SHEETS)):
         return None

@@ -2,7 +2,9 @@
 
 import itertools
 import re
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,11 +25,11 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import OutputError
 from ...core.features import POINT_FIELDS, UNREAD_FIELDS, WOODLAND_FIELDS
-from ...core.files import check_writable
+from ...core.files import check_writable, replacing
 from .. import styles
 from ..models import profile_folder
 from ..project import project
-from .looks import style
+from .looks import fit_for_review
 from .results import (
     CANDIDATES,
     CHECKED,
@@ -86,11 +88,16 @@ def is_lasting(layer: QgsVectorLayer) -> bool:
     return bool(provider.capabilities() & _NEEDED == _NEEDED)
 
 
+def package_of(result: Result) -> Path | None:
+    path = file_of(result.anchor)
+    return path if path and path.suffix.lower() == ".gpkg" else None
+
+
 def home_of(result: Result) -> Path | None:
     """The GeoPackage for the layers that a result lacks, if it has a lasting file."""
     if not (path := file_of(result.anchor)) or not is_lasting(result.anchor):
         return None
-    return path if path.suffix.lower() == ".gpkg" else path.with_name(f"{path.stem}_review.gpkg")
+    return package_of(result) or path.with_name(f"{path.stem}_review.gpkg")
 
 
 def tables_in(path: Path | None) -> dict[str, str]:
@@ -101,6 +108,16 @@ def tables_in(path: Path | None) -> dict[str, str]:
     return {
         part.name(): f"{path}|layername={part.name()}" for part in parts if part.name() in TITLES
     }
+
+
+def copy_package(source: Path, path: Path) -> None:
+    """Through SQLite, since QGIS has the file open."""
+    with (
+        replacing(path) as scratch,
+        closing(sqlite3.connect(source)) as old,
+        closing(sqlite3.connect(scratch)) as new,
+    ):
+        old.backup(new)
 
 
 def copy_to(layer: QgsVectorLayer, path: Path, role: str) -> tuple[str, list[int]]:
@@ -180,9 +197,12 @@ def join(
         layer.setCrs(next(iter(result.layers.values())).crs())
     elif raster and not raster.crs().isValid():
         layer.setCrs(raster.crs())
-    style(layer, role, classes)
+    styles.style_layer(layer, role, classes)
+    fit_for_review(layer, role)
     layer.setCustomProperty(styles.RUN, result.run)
     layer.setCustomProperty(styles.RASTER, raster.id() if raster else "")
+    is_file = raster and raster.providerType() == "gdal"
+    layer.setCustomProperty(styles.RASTER_FILE, raster.source() if raster and is_file else "")
     root: Any = project().layerTreeRoot()
     group, position = root, 0
     earlier = list(TITLES)[: list(TITLES).index(role)]

@@ -4,15 +4,17 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import shapely
-from qgis.core import QgsRasterLayer
+from qgis.core import QgsGeometry, QgsRasterLayer
 
 from ...algorithms.map_source import MapSource, crs_text
 from ...core.detection.detect import Options
 from ...core.errors import ScaleError, YolsoError
 from ...core.feedback import SILENT, Feedback
 from ...core.review.view import View, view_of
-from ..canvas import reprojected, view_outline
+from ..canvas import moved, reprojected, view_outline
+from ..project import rasters
 from ..scale import open_near
+from .results import Result
 from .review import Review
 from .settling import Surroundings
 
@@ -34,6 +36,17 @@ def view_for(dock: "Dock", review: Review | None, feedback: Feedback = SILENT) -
         return view_of(open_near(source, model, size, near, feedback), model, size, crs)
     except ScaleError:
         return view_of(source.open(near, None, feedback), model, _GUESSED_SYMBOL, crs)
+
+
+def map_under(result: Result, chosen: QgsRasterLayer | None) -> QgsRasterLayer | None:
+    """For labels that do not name their map: the chosen one or, if they lie elsewhere, another."""
+    box = QgsGeometry.fromRect(result.anchor.extent())
+    files = [raster for raster in rasters() if raster.providerType() == "gdal"]
+    for raster in filter(None, [chosen, *files]):
+        with suppress(YolsoError):
+            if moved(box, result.anchor.crs(), raster.crs()).intersects(raster.extent()):
+                return raster
+    return None
 
 
 def survey(dock: "Dock", review: Review, sheet: str | None) -> Any:

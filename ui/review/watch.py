@@ -2,6 +2,7 @@
 
 from qgis.core import QgsMapLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.PyQt.QtWidgets import QWidget
 
 from .. import styles
 from ..project import project
@@ -16,9 +17,9 @@ class Watch(QObject):
     """The ids of layers that are about to be deleted."""
     clearing = pyqtSignal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, layers_panel: QWidget) -> None:
         super().__init__(parent)
-        self._loading, self._connections = False, Connections()
+        self._loading, self._connections, self._panel = False, Connections(), layers_panel
         self._timer = QTimer(self, singleShot=True, timeout=self._tick)
         for signal, slot in (
             (project().layersAdded, self._adding),
@@ -34,7 +35,8 @@ class Watch(QObject):
         self._connections.close()
 
     def _tick(self) -> None:
-        if is_pacing():
+        # Processing freezes the panel while it adds and tags a result's layers, one by one.
+        if is_pacing() or not self._panel.updatesEnabled():
             self._timer.start(100)
         elif not self._loading:
             self.settled.emit()

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import numpy as np
 import shapely
 from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, pyqtSignal
@@ -147,6 +146,4 @@ def _item(place: Place) -> Item:
 
 
 def _feature(item: Item) -> Feature:
-    confidence = None if np.isnan(item.confidence) else item.confidence
-    fields = {"class": item.kind, "confidence": confidence, "status": item.status}
-    return Feature(shapely.Point(item.x, item.y), fields)
+    return Feature(shapely.Point(item.x, item.y), item.fields() | {"class": item.kind})

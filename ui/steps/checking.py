@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import shapely
 from qgis.PyQt.QtWidgets import QMenu, QPushButton
 
-from ...algorithms.geometry import from_shapely
+from ...algorithms.geometry import from_shapely, to_shapely
+from ...core.errors import YolsoError
 from ...core.features import CANDIDATE, DETECTED, TREE_STATUSES
 from ..canvas import view_outline
 from ..review import actions
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from ..tools.toolbar import Tools
 
 _TIP = "Say that every tree and wood on some ground is now right. Only checked ground is exported."
+_OVERLAP = 1.25
+"""Sheets that together claim so many times the ground are editions of it, not neighbours."""
 
 
 class Checking(QMenu):
@@ -54,20 +57,18 @@ class Checking(QMenu):
             self._desk.act(actions.mark_checked, self._desk.ground)
 
     def _mark_view(self) -> None:
-        with self._desk.reporting():
-            if (view := self._view()).area:
-                self._desk.act(actions.mark_checked, view)
-            else:
-                self._dock.warn("None of this sheet is in view.")
+        self._desk.act(lambda review: actions.mark_checked(review, self._view(review)))
 
     def _unmark_view(self) -> None:
-        with self._desk.reporting():
-            self._desk.act(actions.unmark_checked, self._view())
+        self._desk.act(lambda review: actions.unmark_checked(review, self._view(review)))
 
-    def _view(self) -> Any:
-        review, ground = self._desk.review, self._desk.ground
-        view = view_outline(self._dock.iface.mapCanvas(), review.result.anchor.crs())  # type: ignore[union-attr]
-        return view if ground is None else (view & ground).buffer(0)
+    def _view(self, review: Review) -> Any:
+        view = view_outline(self._dock.iface.mapCanvas(), review.result.anchor.crs())
+        if self._desk.ground is not None:
+            view = (view & self._desk.ground).buffer(0)
+        if not view.area:
+            raise YolsoError("None of this sheet is in view.")
+        return view
 
 
 def exportable_ground(desk: Desk) -> Any:
@@ -80,6 +81,27 @@ def exportable_ground(desk: Desk) -> Any:
     if ground.area:
         ground = (ground - unread_ground(desk.review)).buffer(0)
     return ground if ground.area else None
+
+
+def refuse_mixed_sheets(review: Review, ground: Any) -> None:
+    """Plain pages lie on top of each other, and so do editions. Place cannot tell them apart."""
+    layers = [layer for layer in review.edited_layers() if "sheet" in layer.fields().names()]
+    names = {
+        name
+        for layer in layers
+        for name in layer.uniqueValues(layer.fields().indexOf("sheet"))
+        if name
+    }
+    checked = review.result.layers.get(CHECKED)
+    parts = checked.getFeatures() if checked is not None and checked in layers else ()
+    outlines = (part.geometry() for part in parts if part["sheet"] and part.hasGeometry())
+    claimed = sum((to_shapely(outline).buffer(0) & ground).area for outline in outlines)
+    is_plain = not review.result.anchor.crs().isValid()
+    if (is_plain and len(names) > 1) or claimed > _OVERLAP * ground.area:
+        raise YolsoError(
+            "These layers hold several sheets that lie on top of each other, so their labels would "
+            "be mixed. Import or search one sheet at a time."
+        )
 
 
 def describe_checked(review: Review, ground: Any, sheet: Any) -> str:

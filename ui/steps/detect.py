@@ -117,7 +117,6 @@ class DetectStep(QWidget):
         self._loaded = None
         with self._desk.reporting():
             job = start_detection(self._dock, in_view, self.confidence.value() or None)
-            job.ended.connect(self._refresh)
             self.running.follow(job)
 
     def _refresh(self) -> None:

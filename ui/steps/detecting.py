@@ -1,5 +1,6 @@
 """Runs a detection in the background, into new layers or into those under review."""
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ from ..review.making import write_result
 from ..review.pacing import is_pacing
 from ..review.records import Record
 from ..review.redetecting import take_in
-from ..review.results import TREES, WOODLAND
+from ..review.results import TREES, WOODLAND, Result
 from ..widgets import counted
 
 if TYPE_CHECKING:
@@ -52,8 +53,9 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
             scan = open_for(source, model, options, feedback)
             found = detect(scan, NumpyEngine(model), options, feedback)
         except ScaleError as error:
+            cause = re.sub(r"SYMBOL_(SIZE|METRES)( \(--[\w-]+\))?", "Symbol size", str(error))
             raise ScaleError(
-                f"{error} Or, with the button beside Symbol size, drag a box round one symbol."
+                f"{cause} Or, with the button beside Symbol size, drag a box round one symbol."
             ) from error
         searched = (
             scan.footprint() if area is None else area if source.is_web else area & scan.footprint()
@@ -71,13 +73,14 @@ def start_detection(dock: "Dock", in_view: bool, confidence: float | None) -> Jo
                 raise YolsoError(
                     f"{source.name} was closed during the detection, so its result is not shown."
                 )
-            if not _join(desk, run, sheet_name, found, searched):
+            finds = [counted(len(found.trees), "tree" if model.region_classes else "point")]
+            finds += [counted(len(found.woodland), "wood")] if model.region_classes else []
+            words = f"Found {' and '.join(finds)} on {source.name}."
+            if not (result := next((r for r in desk.results if r.run == run), None)):
                 desk.open_record(record or write(found), raster)
-                trees, woods = (
-                    counted(len(found.trees), "tree"),
-                    counted(len(found.woodland), "wood"),
-                )
-                dock.tell(f"Found {trees} and {woods} on {source.name}.")
+                dock.tell(words)
+            elif _join(desk, result, sheet_name, found, searched):
+                dock.tell(f"{words} Your corrections and checked ground are as they were.")
             dock.show_page(dock.review_step)
 
     return dock.run_job(f"Detecting on {source.name}", work, deliver)
@@ -100,10 +103,8 @@ def _run_to_join(desk: Desk, model: Model) -> str:
     return review.result.run
 
 
-def _join(desk: Desk, run: str, sheet: str | None, found: Detections, searched: Any) -> bool:
-    if not (result := next((result for result in desk.results if result.run == run), None)):
-        return False
-    if not desk.review or desk.review.result.run != run:
+def _join(desk: Desk, result: Result, sheet: str | None, found: Detections, searched: Any) -> bool:
+    if not desk.review or desk.review.result.run != result.run:
         desk.open(result)
     if sheet and desk.sheets and desk.sheets.in_hand != sheet:
         desk.turn_to(sheet)
@@ -115,5 +116,5 @@ def _join(desk: Desk, run: str, sheet: str | None, found: Detections, searched: 
         return [Feature(transform_geometry(f.geometry, found.crs, crs), f.fields) for f in features]
 
     parts = map(moved, (found.trees, found.woodland, found.candidates, found.unread))
-    desk.act(take_in, Detections(crs, *parts), transform_geometry(searched, found.crs, crs))
-    return True
+    ground = transform_geometry(searched, found.crs, crs)
+    return desk.act(take_in, Detections(crs, *parts), ground) is not None

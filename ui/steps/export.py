@@ -22,16 +22,15 @@ from ...core.review.view import view_of
 from ..canvas import reprojected
 from ..jobs import Job
 from ..project import project
-from ..review import storage
 from ..review.features import features_later
 from ..scale import open_near
 from ..widgets import JobBar, button, counted, narrow, note
-from .checking import describe_checked, exportable_ground
+from .checking import describe_checked, exportable_ground, refuse_mixed_sheets
+from .dataset_choice import choose_dataset, dataset_of
 
 if TYPE_CHECKING:
     from ..dock import Dock
 
-_FOLDER = "yolso", "dataset"
 _NO_REVIEW = "There is nothing to export yet. Detect and review a map first."
 _UNCHECKED = (
     "No ground is checked yet. Mark the ground on which every tree and wood is right. Only that "
@@ -63,11 +62,7 @@ class ExportStep(QWidget):
         self._refresh()
 
     def folder(self) -> Path:
-        """Kept in the project."""
-        chosen = project().readEntry(*_FOLDER)[0]
-        return (
-            Path(project().readPath(chosen)) if chosen else storage.home_folder() / "yolso_dataset"
-        )
+        return dataset_of(self._desk.review)
 
     def can_export(self) -> bool:
         return bool(self._dock.raster()) and exportable_ground(self._desk) is not None
@@ -80,13 +75,14 @@ class ExportStep(QWidget):
                 f"{woods}. The dataset has {counted(done.sheets, 'sheet')}."
             )
             reload_layers(project(), folder)
-            self._folder_chosen(str(folder))
+            choose_dataset(review, str(folder))
+            self._dock.dataset_changed.emit()
             if then:
                 then(folder)
 
         with self._desk.reporting():
             self._refresh()
-            folder = self.folder()
+            folder, review = self.folder(), self._desk.review
             self.running.follow(self._dock.run_job("Exporting labels", self._work(folder), finish))
             return self.running.job
         return None
@@ -125,6 +121,8 @@ class ExportStep(QWidget):
                 raise YolsoError(
                     f"Clear the filter of {layer.name()}. What it hides would be left out."
                 )
+        if not self._desk.sheets:
+            refuse_mixed_sheets(review, checked)
         source, model, size = MapSource(dock.raster()), dock.model(), dock.symbol_size()
         crs, format_name = review.result.anchor.crs(), self.format.currentData()
         trees, woods = (
@@ -147,9 +145,7 @@ class ExportStep(QWidget):
         return work
 
     def _folder_chosen(self, path: str) -> None:
-        project().writeEntry(
-            *_FOLDER, project().writePath(str(Path(path).expanduser().absolute())) if path else ""
-        )
+        choose_dataset(self._desk.review, path)
         self._match_format()
         self._dock.dataset_changed.emit()
 

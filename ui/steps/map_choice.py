@@ -4,7 +4,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsMapLayer, QgsRasterLayer
 from qgis.gui import QgsMapLayerComboBox
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QLabel, QWidget
 
 from ...core.detection.detect import Options
@@ -19,8 +19,12 @@ class MapChoice(QWidget):
         super().__init__()
         self.combo = narrow(QgsMapLayerComboBox(), "Map")
         self.combo.setFilters(Qgis.LayerFilter.RasterLayer)
+        self._told = self._id()
         self.choose(iface.activeLayer())
         self.combo.layerChanged.connect(self._tell)
+        # It says nothing when it moves by itself, as when several maps are added at once.
+        self._later = QTimer(self, singleShot=True, timeout=self._tell)
+        self.combo.currentIndexChanged.connect(lambda _: self._later.start(0))
         layout = row(QLabel("Map"), self.combo, stretch=(1,))
         layout.setContentsMargins(6, 4, 6, 4)
         self.setLayout(layout)
@@ -30,8 +34,9 @@ class MapChoice(QWidget):
         return layer
 
     def choose(self, layer: QgsMapLayer | None) -> None:
-        if isinstance(layer, QgsRasterLayer) and layer != self.raster():
+        if isinstance(layer, QgsRasterLayer):
             self.combo.setLayer(layer)
+            self._tell()
 
     def symbol_size(self) -> Options:
         return size_of(self.raster())
@@ -43,6 +48,12 @@ class MapChoice(QWidget):
 
     def shut_down(self) -> None:
         self.combo.layerChanged.disconnect(self._tell)
+        self._later.timeout.disconnect(self._tell)
 
-    def _tell(self, _: Any) -> None:
-        self.changed.emit()
+    def _id(self) -> str:
+        return raster.id() if (raster := self.raster()) else ""
+
+    def _tell(self, *_: Any) -> None:
+        if self._told != self._id():
+            self._told = self._id()
+            self.changed.emit()

@@ -191,7 +191,7 @@ class ReviewStep(QWidget):
             self.kinds.setTabText(index, count.title(noun))
         noun, count = nouns[self.kinds.currentIndex()], tallies[self.kinds.currentIndex()]
         self.counts.setText(count.words(noun))
-        self.progress.setRange(0, max(count.left(noun) + count.done, 1))
+        self.progress.setRange(0, max(count.detected + count.done, 1))
         self.progress.setValue(count.done)
         self.accept_rest.setEnabled(any(each.detected for each in tallies))
         self.keys.setText(key_legend(catalogue.classes, count.near_misses > 0))

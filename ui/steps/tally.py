@@ -21,16 +21,13 @@ class Tally(NamedTuple):
     accepted: int
     rejected: int
 
-    def left(self, noun: str) -> int:
-        """A search offers nothing but near misses. Among trees they are an optional extra."""
-        return self.detected + (self.near_misses if noun == "point" else 0)
-
     @property
     def done(self) -> int:
         return self.accepted + self.rejected
 
     def title(self, noun: str) -> str:
-        left = self.left(noun)
+        """Near misses are an optional extra, so they are not among what is left."""
+        left = self.detected
         return f"{noun.title()}s" + (f" ({left:,} left)" if left else " ✓" if self.done else "")
 
     def words(self, noun: str) -> str:

@@ -1,6 +1,5 @@
 """What the dock's map tools share."""
 
-from collections.abc import Callable
 from typing import Any, cast
 
 from qgis.gui import QgsMapCanvas, QgsMapTool
@@ -13,16 +12,9 @@ from ..widgets import action
 class Switch(QObject):
     """A tool's checkable action. Switching it off returns to the tool that was in use before."""
 
-    def __init__(
-        self,
-        parent: QObject,
-        tool: QgsMapTool,
-        picture: str,
-        text: str,
-        allowed: Callable[[], bool] = lambda: True,
-    ) -> None:
+    def __init__(self, parent: QObject, tool: QgsMapTool, picture: str, text: str) -> None:
         super().__init__(parent)
-        self.tool, self._allowed = tool, allowed
+        self.tool = tool
         self._canvas = cast(QgsMapCanvas, tool.canvas())
         self._before: Any = None
         self.action = action(parent, picture, text, self._toggle)
@@ -44,7 +36,7 @@ class Switch(QObject):
         self.tool.deleteLater()
 
     def _toggle(self) -> None:
-        if self.is_on() or not self._allowed():
+        if self.is_on():
             self.off()
             return
         self._before = self._canvas.mapTool()
