@@ -110,7 +110,7 @@ def test_an_outline_moves_to_a_broken_fence_and_stays_put_without_one(edge, mode
     wood[:, :edge] = 1
     ink[0, :240, 128:130] = 255
     ink[0, 100:104] = 0
-    widths = wooded_grains(wood[None], ink, model).kinds.sum(axis=1) * 2
+    widths = wooded_grains(wood[None], ink, model).kinds.sum(axis=1, dtype=int) * 2
     assert np.abs(widths[20:90] - 129).max() <= 3
     assert (widths[170:220] == edge * 8).all()
 

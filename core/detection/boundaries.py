@@ -20,9 +20,9 @@ from ..network.model import Model
 
 LINE_INK = 70
 # All in grains, of which a symbol is about 12 across.
-_SURE_INSIDE, _SURE_OUTSIDE, _FLOOD, _INTO_LINES = 3, 7, 14, 3
-_SURE, _SURE_CELLS, _CLASS_FLOOD = 0.9, 2, 14
-_REACH = _SURE_OUTSIDE + _FLOOD + _INTO_LINES + 2
+_SURE_INSIDE, _SURE_OUTSIDE, _FLOOD, _INTO_LINES = 3, 7, 16, 3
+_SURE_OF_CLASS = 8
+_REACH = max(_SURE_OUTSIDE + 1, _SURE_OF_CLASS) + _FLOOD + _INTO_LINES + 1
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def wooded_grains(regions: Floats, ink: Bytes, model: Model) -> Grains:
 
 def _wooded(wood: Floats, paper: Mask) -> Mask:
     likely = wood >= 0.5
-    inside = (wood > _SURE) & ~spread(~likely, _SURE_INSIDE)
+    inside = (wood > 0.9) & ~spread(~likely, _SURE_INSIDE)
     outside = ~spread(likely, _SURE_OUTSIDE)
     return _settled(likely.view(np.uint8), {0: outside, 1: inside}, paper, _FLOOD).view(bool)
 
@@ -110,16 +110,15 @@ def _classes(favoured: Bytes, present: list[int], paper: Mask) -> Bytes:
         return cells.repeat(factor, 0).repeat(factor, 1)
 
     nearest = favoured.copy()
-    for _ in range(math.ceil(1.5 * (_FLOOD + _INTO_LINES) / factor)):
+    for _ in range(math.ceil(1.5 * (_SURE_OUTSIDE + _INTO_LINES) / factor)):
         for kind in present:
             nearest[spread(nearest == kind, 1) & (nearest == 0)] = kind
+    apart = _SURE_OF_CLASS // factor
     sure = {
-        kind: as_grains(
-            (favoured == kind) & ~spread((favoured > 0) & (favoured != kind), _SURE_CELLS)
-        )
+        kind: as_grains((favoured == kind) & ~spread((favoured > 0) & (favoured != kind), apart))
         for kind in present
     }
-    return _settled(as_grains(nearest), sure, paper, _CLASS_FLOOD)
+    return _settled(as_grains(nearest), sure, paper, _FLOOD)
 
 
 def _settled(labels: Bytes, sure: dict[int, Mask], paper: Mask, flood: int) -> Bytes:

@@ -23,7 +23,7 @@ STAND = 12, 0.75
 """With no fence, part of a wood keeps its own class only if it is this large, and this sure."""
 PURE_STAND = 100, 0.93
 """The same beside a mixed wood, in which many trees of one kind often stand together."""
-MIXED_FROM = 0.3
+MIXED_FROM = 0.35
 
 
 @dataclass
