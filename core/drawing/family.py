@@ -42,9 +42,9 @@ class Family:
         self.sapling = ornament_tree(rng, height * rng.uniform(0.45, 0.7))
         self.firs = [fir(rng, height * rng.uniform(0.6, 1.0))]
         self.firs.append(turned(self.firs[0], 0, rng.uniform(0.75, 0.95)))
-        self.orchard = (
-            self.trees["fruit"][0] if chance(rng, 0.4) else fruit_tree(rng, rng.uniform(24, 35))
-        )
+        self.orchard = self.trees["fruit"][0]
+        if chance(rng, 0.6):
+            self.orchard = _sized(fruit_tree(rng, small), small * rng.uniform(0.9, 1.12))
 
     def tree(self, rng: Generator, kind: str) -> tuple[Bytes, str]:
         """A stamp for a free-standing tree, and the class that it shows."""

@@ -28,8 +28,13 @@ def hedgerow(sheet: Sheet, line: Any) -> None:
 def parkland(sheet: Sheet, parcel: Any) -> None:
     """Single trees, loose groups and rows, in open ground."""
     rng, inner = sheet.rng, parcel.buffer(-15)
-    spacing = rng.uniform(170, 480) if parcel.area > PLOT_AREA else rng.uniform(80, 200)
-    for centre in scatter(rng, inner, spacing, jitter=0.5):
+    if parcel.area < PLOT_AREA:
+        # Trees that filled a small plot would be a wood, above all if they have a wood's stamp.
+        most = 2 if sheet.family.one_broadleaf else rng.integers(1, 6)
+        for spot in rng.permutation(scatter(rng, inner, 60, jitter=0.5))[:most]:
+            sheet.plant("deciduous", spot, gap=32)
+        return
+    for centre in scatter(rng, inner, rng.uniform(170, 480), jitter=0.5):
         shape = pick(rng, ["single"] * 7 + ["group", "group", "row"])
         spots = centre[None]
         if shape == "group":
@@ -38,8 +43,7 @@ def parkland(sheet: Sheet, parcel: Any) -> None:
         elif shape == "row":
             steps = rng.uniform(32, 75, rng.integers(3, 9)).cumsum()
             spots = centre + np.outer(steps, direction(rng.uniform(0, 7)))
-        # Firs or fruit trees that filled a small plot would be a plantation or an orchard.
-        usual = pick(rng, _KINDS) if parcel.area > PLOT_AREA else "deciduous"
+        usual = pick(rng, _KINDS)
         for spot in spots[shapely.contains_xy(inner, *spots.T)]:
             sheet.plant(usual if chance(rng, 0.7) else pick(rng, _KINDS), spot, gap=25)
 
