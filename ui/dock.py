@@ -13,7 +13,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsRasterLayer
 from qgis.gui import QgsDockWidget
-from qgis.PyQt.QtCore import QSize, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QSize, pyqtSignal
 from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ..core.detection.detect import Options
@@ -53,7 +53,6 @@ class Dock(QgsDockWidget):
         self.desk = Desk(self)
         # Scrolling would hide the last tabs in a narrow dock.
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
-        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.detect_step = DetectStep(self)
         self.review_step = ReviewStep(self)
         self.export_step = ExportStep(self)

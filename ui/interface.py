@@ -22,7 +22,7 @@ class Interface:
         self.toggle.setObjectName("YolsoPanel")
         self.toggle.setToolTip("YOLSO: detect, review and export trees and woodland")
         self.toggle.setCheckable(True)
-        self.toggle.triggered.connect(self.show_dock)
+        self.toggle.triggered.connect(self._toggle)
         self.detect = QAction(plugin_icon(), "Detect Trees and Woodland…", iface.mainWindow())
         self.detect.triggered.connect(_open_detect_dialog)
         iface.addToolBarIcon(self.toggle)
@@ -59,6 +59,10 @@ class Interface:
         for action in (self.toggle, self.detect):
             self._iface.removePluginRasterMenu(MENU, action)
             action.deleteLater()
+
+    def _toggle(self) -> None:
+        """A dock that is open behind another's tab comes forward."""
+        self.show_dock(self.dock is None or not self.dock.isUserVisible())
 
     def _opened(self, is_open: bool) -> None:
         self.toggle.setChecked(is_open)
