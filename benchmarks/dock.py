@@ -210,6 +210,7 @@ def time_the_dock(user: Any, folder: str) -> None:
         f"accept the rest of {TREES:,}, with a busy dialog, s",
         timed(page.accept_rest.click) / 1000,
     )
+    report("undo that, s", timed(lambda: user.trigger("mActionUndo")) / 1000)
 
 
 def _report_times(name: str, action: Callable[[], float]) -> None:
