@@ -143,6 +143,7 @@ def time_the_dock(user: Any, folder: str) -> None:
         user.settle()
         return 1000 * seconds
 
+    user.dock.close()  # Or it would open with the plugin, before the clock starts.
     utils.unloadPlugin("yolso")
     user.canvas.setRenderFlag(False)
     user.iface.addRasterLayer(f"{folder}/county.vrt", "county")
