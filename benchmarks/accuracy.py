@@ -4,6 +4,7 @@ import json
 import subprocess  # nosec B404
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import cv2
 import numpy as np
 
 from ..core.detection.detect import Options, detect
-from ..core.drawing.page import RURAL_CLUTTER
-from ..core.drawing.sample import write_drawn_sheet
+from ..core.drawing.page import RURAL_CLUTTER, draw_sheet
+from ..core.drawing.sample import write_sheet
+from ..core.drawing.sheet import Sheet
 from ..core.drawing.town import draw_town
 from ..core.evaluation.points import PointScores, score_points
 from ..core.evaluation.woodland import WoodlandScores, score_woodland
@@ -20,6 +22,7 @@ from ..core.network.model import Model, load_model
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
 from ..core.vectors import write_tables
+from ..models.true_layouts import TILE_SIDE, TRUE_LAYOUTS, read_layouts
 from .common import SHARED, report
 from .speed import TILES
 from .variants import BOX_METRES
@@ -51,10 +54,20 @@ def _real_tiles(folder: Path) -> None:
                 report(title, "skipped: it needs the real maps, and `make model` to have run")
 
 
-def _drawn_sheets(title: str, clutter: float, model: Model, folder: Path) -> None:
-    points, woods, engine = [], [], NumpyEngine(model)
+def _made_up(clutter: float) -> Iterator[Sheet]:
     for seed in DRAWN_SEEDS:
-        sheet = write_drawn_sheet(folder / "drawn.tif", seed, 4724, clutter=clutter)
+        yield draw_sheet(np.random.default_rng(seed), TILE_SIDE, clutter=clutter)
+
+
+def _on_true_layouts() -> Iterator[Sheet]:
+    for seed, layout in enumerate(read_layouts(TRUE_LAYOUTS)[1], DRAWN_SEEDS[0]):
+        yield layout.draw(np.random.default_rng(seed))
+
+
+def _drawn_sheets(title: str, sheets: Iterator[Sheet], model: Model, folder: Path) -> None:
+    points, woods, engine = [], [], NumpyEngine(model)
+    for drawn in sheets:
+        sheet = write_sheet(folder / "drawn.tif", drawn)
         found = detect(FileScan(sheet.path), engine)
         points.append(score_points(found.trees + found.candidates, sheet.trees, BOX_METRES))
         woods.append(score_woodland(found.woodland, sheet.woodland))
@@ -98,8 +111,12 @@ def _crags(model: Model) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         _real_tiles(Path(name))
-        _drawn_sheets("rural drawn sheets", RURAL_CLUTTER, load_model(), Path(name))
-        _drawn_sheets("cluttered drawn sheets", 1, load_model(), Path(name))
+        if TRUE_LAYOUTS.exists():
+            _drawn_sheets("true layouts", _on_true_layouts(), load_model(), Path(name))
+        else:
+            report("true layouts", "skipped, for want of the YOLSO authors' labels")
+        _drawn_sheets("made-up layouts", _made_up(RURAL_CLUTTER), load_model(), Path(name))
+        _drawn_sheets("the same, cluttered", _made_up(1), load_model(), Path(name))
         _towns(load_model(), Path(name))
     _crags(load_model())
 

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 import shapely
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from yolso.core.drawing.page import draw_sheet
 from yolso.core.training.crops import random_crop
 from yolso.core.training.pages import Page
+from yolso.models.true_layouts import read_layouts
 
 
 def test_a_seed_gives_one_sheet_and_another_seed_other_stamps():
@@ -37,3 +39,27 @@ def test_a_crops_targets_point_at_the_symbol(seed, model):
     assert len(row)
     votes = 34 + (np.c_[column, row] + 0.5 + crop.offset[row, column]) * model.cell
     assert np.abs(votes - centre).max() < 0.6
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_tree_is_labelled_where_it_could_not_be_told_from_its_surroundings(seed):
+    sheet = draw_sheet(np.random.default_rng(seed), 1500)
+    alike = {"conifer": ("coniferous", "mixed"), "fruit": ("orchard",), "deciduous": ()}
+    for spot, kind in zip(sheet.points, sheet.point_classes, strict=True):
+        assert not sheet.taken.around(spot, 1).any()
+        for wood, ornament in sheet.woods:
+            inside = wood if ornament in alike[kind] else wood.buffer(-25)
+            assert not shapely.contains_xy(inside, *spot)
+
+
+def test_a_true_layout_is_drawn_where_the_authors_labelled_it(shared):
+    taught, scored = read_layouts(shared / "data/OS_trees")
+    assert not {layout.points.tobytes() for layout in taught} & {
+        layout.points.tobytes() for layout in scored
+    }
+    layout = max(scored, key=lambda each: len(each.woods))
+    sheet = layout.draw(np.random.default_rng(0))
+    distances, _ = KDTree(sheet.points).query(layout.points)
+    assert (distances < 1).mean() > 0.7
+    true, drawn = (shapely.union_all([wood for wood, _ in s.woods]) for s in (layout, sheet))
+    assert (true & drawn).area / (true | drawn).area > 0.85

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from scipy import ndimage
 from yolso.benchmarks.scan_variants import Original
 from yolso.core.detection.boundaries import wooded_grains
 from yolso.core.detection.fragments import find_fragments
-from yolso.core.detection.outlines import traced
+from yolso.core.detection.outlines import common_edges, traced
 from yolso.core.detection.parcels import parcel_at
 from yolso.core.detection.woodland import join_woods
 from yolso.core.errors import YolsoError
@@ -46,6 +48,15 @@ def test_a_traced_outline_is_exactly_its_mask(seed):
     outline, (row, column) = traced(mask, (10, -6), 2), np.indices(mask.shape)
     assert outline.area == 4 * mask.sum()
     assert (shapely.contains_xy(outline, 11 + 2 * column, -5 + 2 * row) == mask).all()
+
+
+@given(st.integers(0, 1000))
+def test_common_edges_are_the_lines_that_outlines_share(seed):
+    labels = np.random.default_rng(seed).integers(4, size=(6, 7)).repeat(3, 0)
+    outlines = [traced(labels == label, (1_000_010, -6), 2) for label in np.unique(labels)[1:]]
+    found = {(a, b): length for a, b, length in zip(*common_edges(outlines, 2), strict=True)}
+    for a, b in combinations(range(len(outlines)), 2):
+        assert found.get((a, b), 0) == (outlines[a].boundary & outlines[b].boundary).length
 
 
 @given(st.integers(0, 1000), st.integers(1, 59))

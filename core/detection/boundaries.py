@@ -83,7 +83,7 @@ def wooded_grains(regions: Floats, ink: Bytes, model: Model) -> Grains:
             for scale in (model.cell, factor)
         )
         own = np.where(clusters[cells] == label, wood[cells], 0)
-        paper = ~spread(drawn_lines(ink[(..., *pixels)], size), 1)  # Bridges small gaps.
+        paper = ~spread(drawn_lines(ink[:, pixels[0], pixels[1]], size), 1)  # Bridges small gaps.
         favoured = np.where(own >= 0.5, regions[(..., *cells)].argmax(axis=0) + 1, 0)
         wooded = _wooded(_enlarged(own, factor), paper)
         if len(present := np.unique(favoured[favoured > 0]).tolist()) == 1:

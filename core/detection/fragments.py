@@ -40,7 +40,12 @@ def merged(fragments: Sequence[Fragment]) -> Fragment:
 def touching(fragments: Sequence[Fragment]) -> list[list[Fragment]]:
     """The groups that touch through one another."""
     outlines = np.array([fragment.outline for fragment in fragments], object)
-    first, second = shapely.STRtree(outlines).query(outlines, "intersects")
+    # The larger of each pair is indexed, or a forest would be walked once for each patch in it.
+    near, sizes = shapely.STRtree(outlines).query(outlines), shapely.get_num_coordinates(outlines)
+    near = near[:, (near[0] != near[1]) & (sizes[near[0]] >= sizes[near[1]])]
+    shapely.prepare(outlines)
+    first, second = near[:, shapely.intersects(*outlines[near])]
+    shapely.destroy_prepared(outlines)
     links = sparse.coo_matrix((np.ones(len(first)), (first, second)), (len(outlines),) * 2)
     count, labels = connected_components(links, directed=False)
     groups: list[list[Fragment]] = [[] for _ in range(count)]

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import shapely
 
 from ..arrays import Floats
 from ..network.model import Model
+from .boundaries import grain
 from .fragments import Fragment, merged, touching
+from .outlines import common_edges
 
 # Areas are in symbol boxes, each about 0.01 ha for the bundled model.
 SMALLEST_PARCEL = 3
@@ -37,7 +38,7 @@ class _Parcel:
 
 def stands_of(group: Sequence[Fragment], model: Model) -> list[Fragment]:
     """Touching fragments as one fragment for each stand of one class, the smallest first."""
-    parcels = _with_edges(_by_class(group))
+    parcels = _with_edges(_by_class(group), grain(model))
     queue = [(parcel.area, number) for number, parcel in parcels.items()]
     while queue:
         area, number = heapq.heappop(queue)
@@ -62,12 +63,9 @@ def _by_class(fragments: Sequence[Fragment]) -> list[Fragment]:
     return sorted(patches, key=lambda patch: (patch.outline.area, patch.outline.bounds))
 
 
-def _with_edges(patches: Sequence[Fragment]) -> dict[int, _Parcel]:
+def _with_edges(patches: Sequence[Fragment], size: int) -> dict[int, _Parcel]:
     parcels = {n: _Parcel([p], p.outline.area, p.votes) for n, p in enumerate(patches)}
-    rims = shapely.boundary([patch.outline for patch in patches])
-    pairs = shapely.STRtree(rims).query(rims, "intersects")
-    first, second = pairs[:, pairs[0] < pairs[1]]
-    lengths = shapely.length(shapely.intersection(rims[first], rims[second]))
+    first, second, lengths = common_edges([patch.outline for patch in patches], size)
     # A patch knows its unfenced edge by class only, so neighbours of one class share it out.
     kinds = np.array([patch.kind for patch in patches])
     unfenced = np.array([patch.unfenced for patch in patches])

@@ -85,7 +85,8 @@ def wood(sheet: Sheet, parcel: Any, ground: Any, kind: str) -> None:
     kinds = {drawn for _, _, drawn in ornament}
     rim = shapely.get_coordinates(parcel.segmentize(30))
     if KDTree(taken).query(rim)[0].max() > _LONGEST_BARE:
-        parcel &= shapely.union_all(shapely.buffer(shapely.points(taken), _LONGEST_BARE, 3))
+        near = shapely.buffer(shapely.points(taken), _LONGEST_BARE, quad_segs=3)
+        parcel &= shapely.union_all(near)
     sheet.woods.append((parcel, kinds.pop() if len(kinds) == 1 else "mixed"))
 
 
