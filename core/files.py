@@ -13,7 +13,7 @@ from .errors import OutputError
 _LOCK_SECONDS = 2
 _SQLITE_BUSY = 5, 6
 _JOURNALS = "-journal", "-wal", "-shm"
-_SHAPEFILE_INDEXES = ".qix", ".sbn", ".sbx"
+SHAPEFILE_INDEXES = ".qix", ".sbn", ".sbx"
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def replacing(target: Path) -> Iterator[Path]:
     ):
         yield Path(folder, target.name)
         if target.suffix.lower() == ".shp":
-            for suffix in _SHAPEFILE_INDEXES:
+            for suffix in SHAPEFILE_INDEXES:
                 target.with_suffix(suffix).unlink(missing_ok=True)
         for written in Path(folder).iterdir():
             _publish(written, target.with_name(written.name))

@@ -15,6 +15,10 @@ from .raster.crs import identified, spatial_reference
 _SHAPES = {"Point": ogr.wkbPoint, "Polygon": ogr.wkbPolygon, "MultiPolygon": ogr.wkbMultiPolygon}
 _TYPES = {str: ogr.OFTString, float: ogr.OFTReal, int: ogr.OFTInteger64}
 _LAYER_OPTIONS = {"ESRI Shapefile": ["ENCODING=UTF-8"], "CSV": ["GEOMETRY=AS_WKT"]}
+_WOULD_LOSE = (
+    "{} holds {}, which a new result would overwrite. "
+    "Choose another output, or detect again from the dock, which keeps your review."
+)
 
 
 def write_tables(path: Path, tables: Sequence[Table], crs: str, driver: str = "GPKG") -> None:
@@ -89,10 +93,10 @@ def refuse_to_lose_corrections(path: Path, layer_name: str | None = None) -> Non
             if layer_name in (None, layer.GetName()) and layer.FindFieldIndex("status", True) >= 0:
                 layer.SetAttributeFilter(f"status IN {CORRECTED_STATUSES}")
                 if count := layer.GetFeatureCount():
-                    raise OutputError(
-                        f"{path} holds {count} corrections, which a new result would overwrite. "
-                        "Choose another output, or detect again from the dock, which keeps them."
-                    )
+                    raise OutputError(_WOULD_LOSE.format(path, f"{count} corrections"))
+        checked = layer_name in (None, "trees", "woodland") and dataset.GetLayerByName("checked")
+        if checked and checked.GetFeatureCount():
+            raise OutputError(_WOULD_LOSE.format(path, "checked ground"))
 
 
 def _as_text(feature: Feature) -> Feature:

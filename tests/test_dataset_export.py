@@ -23,6 +23,7 @@ from yolso.core.errors import CancelledError, LimitError, OutputError, RasterErr
 from yolso.core.features import Feature
 from yolso.core.feedback import Feedback
 from yolso.core.raster import web
+from yolso.core.raster.file import FileScan
 from yolso.core.raster.window import Window
 from yolso.core.vectors import read_features
 
@@ -335,3 +336,11 @@ def test_too_much_of_a_web_map_is_refused_at_once(folder, monkeypatch):
         export_sheet(folder, scan, oaks(scan, 1))
     with pytest.raises(LimitError, match="limit"):
         export_sheet(folder, scan, oaks(scan, 1, checked=on(scan, shapely.box(0, 0, 9e4, 9e4))))
+
+
+def test_exporting_a_datasets_own_picture_again_leaves_its_woods_unlabelled(scan, folder):
+    export_sheet(folder, scan, oaks(scan, 2, unlabelled=("woodland",)))
+    picture = FileScan(next(folder.glob("*.tif")))
+    export_sheet(folder, picture, oaks(scan, 3))
+    (sheet,) = open_dataset(folder).sheets
+    assert (len(sheet.labels.trees), sheet.labels.unlabelled) == (3, ("woodland",))

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import processing
 import pytest
-from osgeo import gdal
+from osgeo import gdal, ogr
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -176,6 +176,13 @@ def test_an_output_with_corrections_is_never_overwritten(earlier, drawn):
     with gdal.OpenEx(str(earlier), gdal.OF_UPDATE) as dataset:
         dataset.ExecuteSQL("UPDATE trees SET status = 'accepted' WHERE fid = 1")
     assert_refused(earlier, "holds 1 corrections", drawn.path)
+
+
+def test_an_output_with_checked_ground_is_never_overwritten(earlier, drawn):
+    with gdal.OpenEx(str(earlier), gdal.OF_UPDATE) as dataset:
+        checked = dataset.CreateLayer("checked", geom_type=ogr.wkbMultiPolygon)
+        checked.CreateFeature(ogr.Feature(checked.GetLayerDefn()))
+    assert_refused(earlier, "holds checked ground", drawn.path)
 
 
 def test_an_output_that_is_open_in_the_project_is_replaced(earlier, drawn):

@@ -37,6 +37,11 @@ def test_the_plugins_folder_may_be_named_as_a_download_is(tmp_path, monkeypatch,
         renamed.run_in_child(bare_python, PROBE, {}, environment=foreign_environment())
 
 
+def test_a_conda_python_that_is_not_activated_knows_its_coordinate_systems():
+    job = "tests.child_jobs:british_grid"
+    assert child.run_in_child(sys.executable, job, {}, environment=foreign_environment()) == 27700
+
+
 def test_a_crash_is_reported_though_its_pipe_fails_as_on_windows(monkeypatch, bare_python):
     class Windows(subprocess.Popen):
         def __init__(self, *arguments, **options):

@@ -7,6 +7,7 @@ import shapely
 
 from ..errors import RasterError, ScaleError
 from ..feedback import SILENT, Feedback
+from ..files import SHAPEFILE_INDEXES
 from ..network.model import load_model
 from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_for
 from ..raster.scan import Scan
@@ -19,11 +20,11 @@ from .naming import PIECE_MARK, free_stem, next_split, rough_outline, same_sheet
 from .origin import Origin, origin_of
 from .pixels import save_ground
 from .tables import with_standard_fields
-from .transaction import INDEXES, changing, files_in
+from .transaction import changing, files_in
 
 BORDER_SYMBOLS = 16
 LEAST_BORDER_PX = 512
-_STALE_BESIDE = *INDEXES, ".tif.aux.xml", ".tif.ovr"
+_STALE_BESIDE = *SHAPEFILE_INDEXES, ".tif.aux.xml", ".tif.ovr"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def export_sheet(
         manifest = _manifest_for(folder, format)
         if origin.dataset == folder.resolve():
             known: str | None = origin.name
+            labels = _still_unlabelled(labels, manifest.sheets[origin.name])
         else:
             known = same_sheet(manifest, origin.name, origin.source, ground)
         old = manifest.sheets[known] if known else None
@@ -101,6 +103,12 @@ def export_sheet(
 
 def _is_file(scan: Scan) -> bool:
     return not isinstance(scan, WebScan)
+
+
+def _still_unlabelled(labels: SheetLabels, old: Entry) -> SheetLabels:
+    """An import gives an empty layer for what nobody labelled, which must not come to mean none."""
+    empty = (kind for kind in old.unlabelled if not getattr(labels, kind))
+    return replace(labels, unlabelled=tuple(dict.fromkeys([*labels.unlabelled, *empty])))
 
 
 def _on_checked_ground(

@@ -14,10 +14,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ..errors import OutputError
-from ..files import check_writable, output_errors
+from ..files import SHAPEFILE_INDEXES, check_writable, output_errors
 from .text_files import stays_inside
 
-INDEXES = ".qix", ".sbn", ".sbx"
 _WORK, _LOCK = ".yolso-work", ".yolso-lock"
 _LOCK_SECONDS = 60
 
@@ -117,7 +116,7 @@ def _remove(path: Path) -> None:
     try:
         path.unlink()
     except PermissionError:
-        if path.suffix not in INDEXES:
+        if path.suffix not in SHAPEFILE_INDEXES:
             raise
         # Nor will it delete one. GDAL takes an empty spatial index for none.
         path.write_bytes(b"")

@@ -110,7 +110,7 @@ def _classes(favoured: Bytes, present: list[int], paper: Mask) -> Bytes:
         return cells.repeat(factor, 0).repeat(factor, 1)
 
     nearest = favoured.copy()
-    for _ in range(math.ceil(1.5 * (_SURE_OUTSIDE + _INTO_LINES) / factor)):
+    for _ in range(2 * (_SURE_OUTSIDE + _INTO_LINES) // factor + 1):
         for kind in present:
             nearest[spread(nearest == kind, 1) & (nearest == 0)] = kind
     apart = _SURE_OF_CLASS // factor

@@ -3,8 +3,10 @@
 import importlib
 import json
 import os
+import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 from ..errors import YolsoError
@@ -38,6 +40,7 @@ class _Relayed(Feedback):
 
 def main() -> None:
     keep_freed_memory()
+    _find_proj_data()
     # The pipes move to private descriptors, so that no library can print into one, and so that
     # Windows does not hang loading a DLL while a thread waits on standard input.
     orders, feedback = os.fdopen(os.dup(0)), _Relayed(os.fdopen(os.dup(1), "w"))
@@ -54,6 +57,13 @@ def main() -> None:
         feedback.send({"result": function(**job["arguments"], feedback=feedback)})
     except YolsoError as error:
         feedback.send({"error": type(error).__name__, "message": str(error)})
+
+
+def _find_proj_data() -> None:
+    """A conda Python that the user named has not been activated, which is what sets this."""
+    if Path(sys.prefix, "conda-meta").is_dir():
+        folder = Path(sys.prefix, "Library" if os.name == "nt" else "", "share", "proj")
+        os.environ.setdefault("PROJ_DATA", str(folder))
 
 
 def _obey(orders: IO[str], feedback: _Relayed) -> None:

@@ -39,7 +39,6 @@ class PackagesDialog(QDialog):
         self.gpu = QCheckBox("Take the build for NVIDIA GPUs")
         self.gpu.toggled.connect(self._refresh)
         self.index = QLineEdit()
-        self.index.setPlaceholderText("Address of a PyTorch package index (optional)")
         self.index.setToolTip("PyTorch's website lists one for each build, under Get Started.")
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar()
@@ -90,6 +89,12 @@ class PackagesDialog(QDialog):
             f"Install downloads PyTorch {install.TORCH_VERSION}, OpenCV, scikit-learn and "
             f"ImageHash with pip: about {download:,} MB, and {disk:,} MB on disk, in "
             f"{private_folder()}. QGIS's own packages are not changed."
+        )
+        # pip's usual index has one build of the two, and which one depends on the system.
+        self.index.setPlaceholderText(
+            "Address of a PyTorch package index (optional)"
+            if self.gpu.isChecked() == install.TWO_BUILDS
+            else "Needed: this build's index address, from Get Started on PyTorch's website"
         )
         self.install.setText(f"Install ({download:,} MB)")
         for widget in (self.offer, self.index, self.install):
