@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from numpy.random import Generator
 
 from ..core.drawing.family import Family
-from ..core.drawing.page import RURAL_CLUTTER, draw_sheet
+from ..core.drawing.page import RURAL_CLUTTER, draw_detail, draw_sheet, finished
+from ..core.drawing.parcels import lay_out
 from ..core.drawing.pen import chance, pick
 from ..core.drawing.sheet import Sheet
 from ..core.drawing.six_inch import SixInchFamily, draw_six_inch_sheet
@@ -15,12 +16,15 @@ from ..core.drawing.washes import washed
 from ..core.network.model import Model
 from ..core.training.drawn import PAGE_SIDE, page_from
 from ..core.training.pages import Page
+from .mistakes import Mistakes
 from .real_tiles import RealTile
 from .true_layouts import TrueLayout
 from .typeset import typeset
 
 REAL_SHARE, TRUE_LAYOUT_SHARE = 0.2, 0.3
-BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.01, 0.1, 0.15
+BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.01, 0.06, 0.15
+SEARCHED_SHARE = 0.6
+"""For each page, the chance that a treeless one is drawn too, and searched for mistakes."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Pages:
     """Drawn pages of the 1:2500 series, with any real tiles and true layouts mixed in."""
 
     model: Model
+    mistakes: Mistakes
     real: Sequence[RealTile] = ()
     layouts: Sequence[TrueLayout] = ()
 
@@ -46,9 +51,21 @@ class Pages:
         else:
             sheet = draw_sheet(rng, PAGE_SIDE, family, pick(rng, [RURAL_CLUTTER, 0.5, 1]))
         page = page_from(sheet, self.model)
+        if chance(rng, SEARCHED_SHARE):
+            self.mistakes.collect(rng, page_from(_treeless(rng, family), self.model))
+        if not blank:
+            page = self.mistakes.printed_on(rng, page)
         if blank or chance(rng, WASHED_SHARE):
             return replace(page, lightness=washed(rng, page.lightness))
         return page
+
+
+def _treeless(rng: Generator, family: Family) -> Sheet:
+    if chance(rng, 0.75):
+        return draw_town(rng, PAGE_SIDE, family)
+    sheet, layout = Sheet(rng, PAGE_SIDE, family), lay_out(rng, PAGE_SIDE)
+    uses = [(parcel, pick(rng, ["rough", "rough", "crags", "built"])) for parcel in layout.parcels]
+    return finished(sheet, uses, draw_detail(sheet, layout, uses))
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from ..core.network.layers import COMPACT
 from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL, Model, load_model, save_model
 from ..core.training.pages import PageSource
 from ..core.training.trainer import Settings, Trainer
+from .mistakes import Mistakes
 from .pages import Pages, SixInchPages
 from .real_tiles import RealTile
 from .true_layouts import TRUE_LAYOUTS, read_layouts
@@ -43,6 +44,7 @@ _CREDIT = (
     "Layouts of trees and woods labelled by William Smith and Toby Pillatt."
 )
 _CHECKPOINT_STEPS = 500
+_LATEST = ".latest.npz"
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ def finished(name: str, seed: int, work: Path) -> Model:
         return load_model(path)
     start = UNTRAINED if name == "drawn" else finished("drawn", seed, work)
     real = [RealTile(SHARED / "data" / "sheets" / f"{tile}.tif") for tile in stage.tiles]
-    source: PageSource = Pages(start, real, read_layouts(TRUE_LAYOUTS)[0] if real else ())
+    layouts = read_layouts(TRUE_LAYOUTS)[0] if real else []
+    source: PageSource = Pages(start, Mistakes(path.with_suffix(_LATEST)), real, layouts)
     if name == "six_inch":
         start = as_six_inch(start)
         source = SixInchPages(start)
@@ -112,6 +115,8 @@ def _trained(start: Model, source: PageSource, stage: Stage, seed: int, path: Pa
         trainer.restore(saved["state"])
     for first in range(saved["step"], stage.steps, _CHECKPOINT_STEPS):
         last = min(first + _CHECKPOINT_STEPS, stage.steps)
+        if first or start.weights:
+            save_model(trainer.model(), path.with_suffix(_LATEST))
         loss = np.mean([trainer.step(step / stage.steps) for step in range(first, last)])
         print(f"{path.stem}: step {last} of {stage.steps}, loss {loss:.4f}", flush=True)
         torch.save({"step": last, "state": trainer.state()}, partial)
