@@ -12,7 +12,7 @@ from ..network.model import Model
 from .crops import random_crop
 from .pages import Page, PageSource
 
-CROPS_A_PAGE = 16
+CROPS_A_PAGE = 24
 """Pages cost far more than crops, so each is cropped this often before it is replaced."""
 POOL_PAGES = 300
 
