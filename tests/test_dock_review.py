@@ -163,13 +163,15 @@ def test_merging_keeps_the_larger_woods_class_and_rejects_no_ground(reviewer):
 
 def test_a_click_in_a_parcel_makes_it_a_wood_without_overlaps(reviewer, drawn):
     reviewer.page.kinds.setCurrentIndex(1)
-    spot = max((wood.geometry for wood in drawn.woodland), key=shapely.area).point_on_surface()
+    largest = max((wood.geometry for wood in drawn.woodland), key=shapely.area)
+    spot = largest.point_on_surface()
     reviewer.page.tools.parcels.action.trigger()
     reviewer.click(spot.coords[0])
     reviewer.wait_for(reviewer.review.is_modified, 20)
     (wood,) = (wood for wood in rows(reviewer, "woodland") if wood.geometry.contains(spot))
     assert wood.fields["status"] == "added"
     assert wood.fields["area_ha"] == pytest.approx(wood.geometry.area / 1e4, rel=0.002)
+    assert wood.geometry.area > 0.3 * largest.area
 
 
 def test_a_new_class_is_text_and_joins_the_legend(reviewer):

@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from yolso.benchmarks.parcels import blind_to_woods
 from yolso.benchmarks.scan_variants import Original
 from yolso.core.detection.boundaries import wooded_grains
 from yolso.core.detection.fragments import find_fragments
 from yolso.core.detection.outlines import common_edges, traced
 from yolso.core.detection.parcels import parcel_at
 from yolso.core.detection.woodland import join_woods
+from yolso.core.drawing.family import Family
+from yolso.core.drawing.pen import Plate, scatter
 from yolso.core.errors import YolsoError
 from yolso.core.raster.file import FileScan
 
@@ -153,6 +156,23 @@ def test_a_click_finds_the_parcel_round_it(click, box, fields, model):
     parcel = parcel_at(fields, model, fields.to_map(np.array([click], float))[0])
     expected = shapely.transform(shapely.box(*box), fields.to_map)
     assert (parcel & expected).area / (parcel | expected).area > 0.96
+
+
+@pytest.mark.parametrize("sees_woods", [True, False])
+@pytest.mark.parametrize("click", [(170, 170), (400, 330), (640, 520)])
+def test_a_click_among_close_ornament_finds_the_fence(click, sees_woods, drawn, model, tmp_path):
+    rng, plate = np.random.default_rng(4), Plate(900, 800)
+    parcel = shapely.Polygon([(100, 120), (760, 90), (700, 640), (130, 560)])
+    plate.line(parcel.exterior.coords, 2)
+    plate.ink[100:130, 400:430] = 0
+    stamp = Family(rng).broadleaves[0]
+    for spot in scatter(rng, parcel.buffer(-14), stamp.shape[1] + 9, 0.1):
+        plate.press(stamp, spot)
+    scan = FileScan(Original(drawn.path, tmp_path).tiff(~plate.ink).path)
+    xy = scan.to_map(np.array([click], float))[0]
+    found = parcel_at(scan, model if sees_woods else blind_to_woods(model), xy)
+    expected = shapely.transform(parcel, scan.to_map)
+    assert (found & expected).area / (found | expected).area > 0.93
 
 
 def test_a_click_on_open_ground_says_so(drawn, model, tmp_path):
