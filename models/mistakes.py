@@ -13,14 +13,14 @@ from numpy.random import Generator
 
 from ..core.arrays import Bytes, Floats, Ints
 from ..core.detection.cells import read_cells
-from ..core.detection.points import find_points
+from ..core.detection.points import Points, find_points
 from ..core.network.model import load_model
 from ..core.network.torch_engine import TorchEngine
 from ..core.raster.ink import BLOCK, ink_from
 from ..core.training.pages import Page
 
-_KEPT, _PRINTED_A_PAGE, _TREES_A_PAGE = 2000, 14, 3
-_LOWEST = 0.03
+_KEPT, _PRINTED_A_PAGE, _TREES_A_PAGE = 2000, 14, 6
+_LOWEST, _BAD = 0.03, 0.35
 # In the model's pixels.
 _RADII, _HALF_A_TREE = (22, 42), 14
 
@@ -41,11 +41,13 @@ class Mistakes:
         self._engine: TorchEngine | None = None
         self._cuttings: deque[_Cutting] = deque(maxlen=_KEPT)
 
-    def collect(self, rng: Generator, treeless: Page) -> None:
+    def collect(self, rng: Generator, treeless: Page) -> bool:
+        """Whether the page holds a bad mistake."""
         if self._latest.exists() and (saved := self._latest.stat().st_mtime_ns) != self._loaded:
             self._engine, self._loaded = TorchEngine(load_model(self._latest)), saved
-        if self._engine:
-            self._keep(rng, treeless, _found(self._engine, treeless))
+        found = _found(self._engine, treeless) if self._engine else Points()
+        self._keep(rng, treeless, found.xy)
+        return bool((found.confidence > _BAD).any())
 
     def printed_on(self, rng: Generator, page: Page) -> Page:
         self._keep(rng, page, rng.permutation(page.points)[:_TREES_A_PAGE])
@@ -69,12 +71,12 @@ class Mistakes:
                 self._cuttings.append(cutting)
 
 
-def _found(engine: TorchEngine, page: Page) -> Floats:
+def _found(engine: TorchEngine, page: Page) -> Points:
     model = engine.model
     ink = ink_from(page.lightness, model.symbol_px)
     spare = -ink.shape[-1] % max(BLOCK, model.period)
     ink = np.pad(ink, ((0, 0), *[(model.border, model.border + spare)] * 2))
-    return find_points(model, read_cells(model, engine.run(ink), ink), (0, 0), _LOWEST).xy
+    return find_points(model, read_cells(model, engine.run(ink), ink), (0, 0), _LOWEST)
 
 
 def _cut(page: Page, spot: Ints, radius: int) -> _Cutting | None:

@@ -22,9 +22,9 @@ from .true_layouts import TrueLayout
 from .typeset import typeset
 
 REAL_SHARE, TRUE_LAYOUT_SHARE = 0.2, 0.3
-BLANK_SHARE, TOWN_SHARE, WASHED_SHARE = 0.01, 0.06, 0.15
-SEARCHED_SHARE = 0.6
-"""For each page, the chance that a treeless one is drawn too, and searched for mistakes."""
+BLANK_SHARE, WASHED_SHARE = 0.01, 0.15
+SEARCHED_SHARE = 0.5
+"""The chance that a treeless page is tried first. It is used if the model finds a tree there."""
 
 
 @dataclass(frozen=True)
@@ -40,24 +40,26 @@ class Pages:
         if self.real and chance(rng, REAL_SHARE):
             tile: RealTile = pick(rng, list(self.real))
             return tile.page(self.model, rng)
-        family, blank = Family(rng), chance(rng, BLANK_SHARE)
+        family = Family(rng)
         family.typeset = typeset
-        if blank:
-            sheet = Sheet(rng, PAGE_SIDE, family)
-        elif chance(rng, TOWN_SHARE):
-            sheet = draw_town(rng, PAGE_SIDE, family)
-        elif self.layouts and chance(rng, TRUE_LAYOUT_SHARE):
+        if chance(rng, BLANK_SHARE):
+            page = page_from(Sheet(rng, PAGE_SIDE, family), self.model)
+            return replace(page, lightness=washed(rng, page.lightness))
+        page = self.mistakes.printed_on(rng, self._drawn(rng, family))
+        if chance(rng, WASHED_SHARE):
+            return replace(page, lightness=washed(rng, page.lightness))
+        return page
+
+    def _drawn(self, rng: Generator, family: Family) -> Page:
+        if chance(rng, SEARCHED_SHARE):
+            page = page_from(_treeless(rng, family), self.model)
+            if self.mistakes.collect(rng, page):
+                return page
+        if self.layouts and chance(rng, TRUE_LAYOUT_SHARE):
             sheet = pick(rng, list(self.layouts)).draw_part(rng, PAGE_SIDE, family)
         else:
             sheet = draw_sheet(rng, PAGE_SIDE, family, pick(rng, [RURAL_CLUTTER, 0.5, 1]))
-        page = page_from(sheet, self.model)
-        if chance(rng, SEARCHED_SHARE):
-            self.mistakes.collect(rng, page_from(_treeless(rng, family), self.model))
-        if not blank:
-            page = self.mistakes.printed_on(rng, page)
-        if blank or chance(rng, WASHED_SHARE):
-            return replace(page, lightness=washed(rng, page.lightness))
-        return page
+        return page_from(sheet, self.model)
 
 
 def _treeless(rng: Generator, family: Family) -> Sheet:

@@ -72,7 +72,7 @@ class Sheet:
         for stamp, centre in zip(self._stamps, self.points, strict=True):
             under, part = self.plate.overlap(stamp, centre)
             strokes = part > 150
-            if strokes.any() and under[strokes].mean() < 0.35 * 255:
+            if strokes.any() and under[strokes].mean() < 0.45 * 255:
                 under[part > 200] = 255
 
     def clear_of_trees(self, spots: Floats, size: ArrayLike) -> Floats:

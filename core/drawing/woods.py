@@ -12,7 +12,8 @@ from .pen import bearing, chance, direction, long_side, parts, pick, scatter, wo
 from .sheet import Sheet
 
 _FEWEST_SYMBOLS = 4
-_FEWEST_IN_AN_ORCHARD = 6
+_FEWEST_IN_AN_ORCHARD = 7
+_LARGEST_GARDEN, _SMALLEST_ORCHARD = 15_000, 19_000
 _LONGEST_BARE = 160
 _ROOM_FOR_ONE = 48, 52
 _CLEAR_OF_THE_FENCE = 32
@@ -91,20 +92,20 @@ def wood(sheet: Sheet, parcel: Any, ground: Any, kind: str) -> None:
 
 
 def orchard(sheet: Sheet, parcel: Any, ground: Any) -> None:
-    """A plot with room for only a few fruit trees is a garden, and they are counted singly."""
+    """A small plot, or one with only a few fruit trees, is a garden: they are counted singly."""
     rng, stamp = sheet.rng, sheet.family.orchard
     rows = bearing(long_side(parcel)) if chance(rng, 0.7) else None
     spacing, jitter = rng.uniform(36, 76), pick(rng, [0.02, 0.05, 0.1, 0.18])
     spots = scatter(rng, ground.buffer(-rng.uniform(0, 14)), spacing, jitter, rows)
     spots = sheet.clear_of_trees(spots, stamp.shape[::-1])
-    if len(spots) >= _FEWEST_IN_AN_ORCHARD:
+    if len(spots) >= _FEWEST_IN_AN_ORCHARD and parcel.area >= _SMALLEST_ORCHARD:
         for spot in spots:
             sheet.plate.press(stamp, spot)
         sheet.woods.append((parcel, "orchard"))
         return
     sheet.release(parcel)
-    for spot in spots[:3]:
-        sheet.plant("fruit", spot)
+    for spot in spots[: 8 if parcel.area < _LARGEST_GARDEN else 4]:
+        sheet.plant("fruit" if chance(rng, 0.92) else "conifer", spot + rng.normal(0, 3, 2))
 
 
 def _ride(sheet: Sheet, parcel: Any, through: Floats) -> Any:
