@@ -17,6 +17,7 @@ from ..core.detection.points import Points, find_points
 from ..core.network.model import load_model
 from ..core.network.torch_engine import TorchEngine
 from ..core.raster.ink import BLOCK, ink_from
+from ..core.training.crops import rescanned
 from ..core.training.pages import Page
 
 _KEPT, _PRINTED_A_PAGE, _TREES_A_PAGE = 2000, 14, 6
@@ -45,7 +46,7 @@ class Mistakes:
         """Whether the page holds a bad mistake."""
         if self._latest.exists() and (saved := self._latest.stat().st_mtime_ns) != self._loaded:
             self._engine, self._loaded = TorchEngine(load_model(self._latest)), saved
-        found = _found(self._engine, treeless) if self._engine else Points()
+        found = _found(rng, self._engine, treeless) if self._engine else Points()
         self._keep(rng, treeless, found.xy)
         return bool((found.confidence > _BAD).any())
 
@@ -71,9 +72,9 @@ class Mistakes:
                 self._cuttings.append(cutting)
 
 
-def _found(engine: TorchEngine, page: Page) -> Points:
+def _found(rng: Generator, engine: TorchEngine, page: Page) -> Points:
     model = engine.model
-    ink = ink_from(page.lightness, model.symbol_px)
+    ink = ink_from(rescanned(rng, page.lightness, model.symbol_px), model.symbol_px)
     spare = -ink.shape[-1] % max(BLOCK, model.period)
     ink = np.pad(ink, ((0, 0), *[(model.border, model.border + spare)] * 2))
     return find_points(model, read_cells(model, engine.run(ink), ink), (0, 0), _LOWEST)

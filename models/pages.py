@@ -23,7 +23,8 @@ from .typeset import typeset
 
 REAL_SHARE, TRUE_LAYOUT_SHARE = 0.2, 0.3
 BLANK_SHARE, WASHED_SHARE = 0.01, 0.15
-SEARCHED_SHARE = 0.5
+_SCRAPS = 40
+SEARCHED_SHARE = 0.6
 """The chance that a treeless page is tried first. It is used if the model finds a tree there."""
 
 
@@ -52,7 +53,10 @@ class Pages:
 
     def _drawn(self, rng: Generator, family: Family) -> Page:
         if chance(rng, SEARCHED_SHARE):
-            page = page_from(_treeless(rng, family), self.model)
+            sheet = _treeless(rng, family)
+            for spot in rng.uniform(0, PAGE_SIDE, (_SCRAPS if self.real else 0, 2)):
+                sheet.plate.press(pick(rng, list(self.real)).scrap(rng), spot)
+            page = page_from(sheet, self.model)
             if self.mistakes.collect(rng, page):
                 return page
         if self.layouts and chance(rng, TRUE_LAYOUT_SHARE):

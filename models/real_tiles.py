@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
-from ..core.drawing.pen import PIXELS_PER_METRE, chance, parts, pick
+from ..core.arrays import Bytes
+from ..core.drawing.pen import PIXELS_PER_METRE, chance, parts, pick, turned
 from ..core.drawing.sheet import Sheet
 from ..core.drawing.wear import worn
 from ..core.network.model import Model
@@ -20,7 +21,7 @@ from ..core.training.drawn import DRAWN_SYMBOL_PX, page_from
 from ..core.training.pages import UNCHECKED, Page, paint_ground
 from ..core.vectors import read_features
 
-_SIDE = 1280
+_SIDE, _SCRAP = 1280, 75
 
 
 class RealTile:
@@ -35,6 +36,20 @@ class RealTile:
         for label in read_features(path.with_suffix(".labels.geojson"))[0]:
             shape = _moved(lattice.place(label.geometry), window.bounds[:2])
             self._labels[label.fields["kind"]].append((shape, label.fields["class"]))
+        shapes = [shape for labels in self._labels.values() for shape, _ in labels]
+        taken = shapely.union_all(shapely.buffer(shapes, _SCRAP + 35, quad_segs=3))
+        inner = np.s_[_SCRAP:-_SCRAP:8, _SCRAP:-_SCRAP:8]
+        density = cv2.blur(self._ink, (31, 31))[inner]
+        busy = np.argwhere((density > 45) & (density < 90))[:, ::-1] * 8 + _SCRAP
+        self._busy = busy[~shapely.contains_xy(taken, *busy.T)]
+
+    def scrap(self, rng: Generator) -> Bytes:
+        """A round piece of real lettering or other detail with no tree, at any angle."""
+        x, y = self._busy[rng.integers(len(self._busy))]
+        steps = np.arange(-_SCRAP, _SCRAP)
+        inside = np.hypot(steps, steps[:, None]) < _SCRAP
+        piece = self._ink[y - _SCRAP : y + _SCRAP, x - _SCRAP : x + _SCRAP] * inside
+        return turned(piece, rng.normal(0, 50), rng.uniform(0.7, 1.4))
 
     def page(self, model: Model, rng: Generator) -> Page:
         """A part of the tile, with drawn trees among the real ones so that no stamp is special."""

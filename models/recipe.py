@@ -56,7 +56,7 @@ class Stage:
 
 _FIRST = Settings(rate=3e-3, batch=6, crop_px=448, draw_ahead=True)
 # Larger crops at the end, so that most cells have all the context that they have in use.
-_LATER = Settings(rate=4e-4, batch=5, crop_px=576, draw_ahead=True)
+_LATER = Settings(rate=3e-4, batch=5, crop_px=576, draw_ahead=True)
 STAGES = {
     "drawn": Stage(50_000, _FIRST),
     "six_inch": Stage(2_000, replace(_FIRST, rate=1e-3)),

@@ -47,13 +47,13 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
     rng = sheet.rng
     slant = rng.uniform(-90, 90) if along_degrees is None else along_degrees
     degrees = slant if chance(rng, 0.45) else 0
-    kind = pick(rng, ["name"] * 3 + ["lines", "note", "note", "height", "spaced", "capital"])
+    kind = pick(rng, ["name", "lines"] * 2 + ["note", "note", "height", "spaced", "capital"])
     if kind == "name":
         name(sheet, centre, degrees)
         return
     if kind == "lines":
         height, font = rng.uniform(20, 40) * sheet.family.lettering, pick(rng, _FONTS)
-        below = direction(np.radians(90 - degrees)) * height * rng.uniform(1.05, 1.5)
+        below = direction(np.radians(90 - degrees)) * height * rng.uniform(0.95, 1.5)
         for line in range(rng.integers(2, 4)):
             _write(sheet, _set(sheet, _word(rng), height, font), centre + below * line, degrees)
         return

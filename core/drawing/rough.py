@@ -68,9 +68,11 @@ def pit_or_pond(sheet: Sheet, centre: Floats) -> Any:
 
 def _tussock(rng: Generator) -> Bytes:
     plate = Plate(180, 80, zoom=2)
-    angles = np.linspace(-2.8, -0.35, rng.integers(7, 14))
-    roots = _MIDDLE + direction(angles) * rng.uniform((14, 6), (26, 16))
-    plate.strokes(roots, roots + direction(angles) * rng.uniform(3, 8), rng.uniform(1.3, 2.6))
+    size, blade, weight = rng.uniform((14, 6), (26, 16)), rng.uniform(3, 8), rng.uniform(1.3, 3.2)
+    for scale in (1, 0.5) if chance(rng, 0.4) else (1,):
+        angles = np.linspace(-2.8, -0.35, int(rng.integers(7, 14) * scale))
+        roots = _MIDDLE + (0, 14 * (1 - scale)) + direction(angles) * size * scale
+        plate.strokes(roots, roots + direction(angles) * blade, weight)
     return plate.cut_out()
 
 

@@ -55,7 +55,7 @@ def random_crop(rng: Generator, page: Page, model: Model, cells: int, border: in
         in_crop, classes = np.r_[in_crop, places], np.r_[classes, kinds]
         apart = np.linalg.norm(grid[:, :, None, :2] - places, axis=-1)
         printed = (apart < 0.7 * model.symbol_px).any(axis=-1)
-    ink = ink_from(_rescanned(rng, view, model.symbol_px), model.symbol_px)
+    ink = ink_from(rescanned(rng, view, model.symbol_px), model.symbol_px)
     point, offset = _point_targets((in_crop - border) / model.cell, classes, model, cells)
     no_points, no_regions = (unknown | (kind in page.unlabelled) for kind in ("trees", "woodland"))
     point[no_points], offset[no_points] = IGNORED, np.nan
@@ -80,7 +80,7 @@ def _random_view(rng: Generator, page: Page, side: int, border: int) -> Floats:
     return np.c_[linear, middle - linear @ (side / 2, side / 2)]
 
 
-def _rescanned(rng: Generator, lightness: Array, symbol_px: float) -> Bytes:
+def rescanned(rng: Generator, lightness: Array, symbol_px: float) -> Bytes:
     """Half of the crops get the blur, pale ink, stains and noise of a poor grey scan."""
     if rng.random() < 0.5:
         return lightness
