@@ -14,7 +14,7 @@ from ..core.drawing.pen import chance, pick
 
 _FOLDER = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _ITALICS = ["cmti10", "STIXGeneralItalic", "STIXGeneralBolIta", "DejaVuSerif-Italic"]
-_FACES = [*_ITALICS * 2, "cmr10", "cmb10", "STIXGeneral", "DejaVuSerif", "cmss10"]
+_FACES = [*_ITALICS * 3, "cmr10", "cmb10", "STIXGeneral", "DejaVuSerif", "cmss10"]
 # Antiquities are named in black letter, which this font keeps among its mathematical signs.
 _BLACK_LETTER = {
     ord(letter): 0x1D56C + index
@@ -28,7 +28,7 @@ def typeset(rng: Generator, text: str) -> Bytes:
         face, text = "STIXGeneralBol", text.translate(_BLACK_LETTER)
     font = _font(face)
     block = Image.new("L", (int(font.getlength(text)) + 50, 140))
-    ImageDraw.Draw(block).text((20, 100), text, 255, font, "ls", stroke_width=rng.uniform(0, 1.8))
+    ImageDraw.Draw(block).text((20, 100), text, 255, font, "ls", stroke_width=rng.uniform(0, 1.4))
     return np.array(block)
 
 

@@ -47,15 +47,12 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
     rng = sheet.rng
     slant = rng.uniform(-90, 90) if along_degrees is None else along_degrees
     degrees = slant if chance(rng, 0.45) else 0
-    kind = pick(rng, ["name", "lines"] * 2 + ["note", "note", "height", "spaced", "capital"])
+    kind = pick(rng, ["name"] * 2 + ["lines"] * 3 + ["note", "note", "height", "spaced", "capital"])
     if kind == "name":
         name(sheet, centre, degrees)
         return
     if kind == "lines":
-        height, font = rng.uniform(20, 40) * sheet.family.lettering, pick(rng, _FONTS)
-        below = direction(np.radians(90 - degrees)) * height * rng.uniform(0.95, 1.5)
-        for line in range(rng.integers(2, 4)):
-            _write(sheet, _set(sheet, _word(rng), height, font), centre + below * line, degrees)
+        _close_lines(sheet, centre, slant if chance(rng, 0.8) else 0)
         return
     text, height = {
         "note": (pick(rng, _NOTES) + pick(rng, ["", f"{rng.uniform(9, 400):.1f}"]), 20),
@@ -67,6 +64,21 @@ def stray_text(sheet: Sheet, centre: Floats, along_degrees: float | None = None)
     _write(
         sheet, _set(sheet, text, height * rng.uniform(0.8, 1.6), pick(rng, _FONTS)), centre, degrees
     )
+
+
+def _close_lines(sheet: Sheet, centre: Floats, degrees: float) -> None:
+    """Often inside the walls of the chapel or school that they name, as trees are in a garden."""
+    rng = sheet.rng
+    height, font = rng.uniform(20, 36) * sheet.family.lettering, pick(rng, _FONTS)
+    below = direction(np.radians(90 - degrees)) * height * rng.uniform(0.95, 1.5)
+    lines = [
+        _write(sheet, _set(sheet, _word(rng), height, font), centre + below * line, degrees)
+        for line in range(rng.integers(2, 4))
+    ]
+    if chance(rng, 0.7):
+        walls = shapely.union_all(lines).oriented_envelope
+        walls = walls.buffer(rng.uniform(-4, 20), join_style="mitre")
+        sheet.plate.line(walls.exterior.coords, sheet.family.weight)
 
 
 def parcel_number(sheet: Sheet, centre: Floats) -> Any:

@@ -19,7 +19,7 @@ def worn(rng: Generator, ink: Bytes, severity: float = 1) -> Bytes:
     level = level.T if chance(rng, 0.5) else level
     threshold = cv2.resize(level.clip(62, 210).astype(np.uint8), ink.shape[::-1])
     printed: Array = cv2.compare(rough, threshold, cv2.CMP_GT)
-    if chance(rng, 0.2):
+    if chance(rng, 0.3):
         printed = cv2.addWeighted(printed, 0.3, spread, 0.7, 0)
     for x, y in rng.integers(0, ink.shape[::-1], (int(rng.exponential(ink.size / 60_000)), 2)):
         cv2.circle(printed, (int(x), int(y)), int(rng.exponential(0.9)), 255, -1)
