@@ -20,7 +20,7 @@ from .outlines import common_edges
 SMALLEST_PARCEL = 3
 UNFENCED_FROM = 0.3
 """Of the edge between two patches. Ornament hides much of the rest, even where no fence is."""
-STAND = 12, 0.75
+STAND = 6, 0.7
 """With no fence, part of a wood keeps its own class only if it is this large, and this sure."""
 PURE_STAND = 100, 0.93
 """The same beside a mixed wood, in which many trees of one kind often stand together."""
@@ -119,7 +119,7 @@ def _class_of(votes: Floats, model: Model) -> int:
     votes = votes.copy()
     if mixture := _mixture(model):
         mixed, first, second = mixture
-        evidence = votes[mixed] + 2 * min(votes[first], votes[second])
+        evidence = votes[mixed] + min(votes[first], votes[second])
         if evidence >= MIXED_FROM * votes.sum():
             votes[mixed] = votes[[mixed, first, second]].sum()
     return int(votes.argmax())
