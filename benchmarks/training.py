@@ -1,4 +1,4 @@
-"""What retraining achieves. The recipes take about nine CPU minutes, so they need --full."""
+"""What retraining achieves. The recipes take about twelve CPU minutes, so they need --full."""
 
 import argparse
 import sys
@@ -66,7 +66,7 @@ def mounds(bench: Bench) -> None:
     west, south, east, north = sheet.labels.checked.bounds
     left = shapely.box(west, south, (west + east) / 2, north)
     taught, unseen = sheet.within(left), sheet.within(sheet.labels.checked - left)
-    model = bench.train("mounds", bench.export("mounds", [taught]), 1.25)
+    model = bench.train("mounds", bench.export("mounds", [taught]), 3)
     report("mounds_labels_west_east", f"{len(taught.labels.trees)}, {len(unseen.labels.trees)}")
     found = score(model, [unseen])
     anywhere = found.points.any_class.at(found.threshold)

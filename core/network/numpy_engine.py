@@ -16,8 +16,8 @@ from .layers import Context, Conv, Layer, Pool, cell_size
 from .model import Model
 from .product import product
 
-_CHUNK_VALUES = 1 << 18
-"""Patches are gathered a megabyte at a time, to stay in the processor's cache."""
+_CHUNK_VALUES = 1 << 20
+"""Patches are gathered 4 MB at a time: enough for BLAS's threads, and still in the cache."""
 
 Weights = Iterator[tuple[Floats, Floats]]
 
