@@ -89,13 +89,13 @@ def _drawn_sheets(title: str, sheets: Iterator[Sheet], model: Model, folder: Pat
 
 def _towns(model: Model, folder: Path) -> None:
     found, engine = [], NumpyEngine(model)
-    for seed in DRAWN_SEEDS[:10]:
+    for seed in range(DRAWN_SEEDS[0], DRAWN_SEEDS[0] + 50):
         cv2.imwrite(
             str(folder / "town.png"), ~draw_town(np.random.default_rng(seed), 1494).plate.ink
         )
         found.append(detect(FileScan(folder / "town.png"), engine, Options(symbol_size=48)))
     trees, woods = sum(len(f.trees) for f in found), sum(len(f.woodland) for f in found)
-    report("1 km² of drawn buildings and lettering", f"{trees} trees, {woods} woods")
+    report("5 km² of drawn buildings and lettering", f"{trees} trees, {woods} woods")
 
 
 def _crags(model: Model) -> None:

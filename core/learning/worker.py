@@ -61,8 +61,8 @@ def main() -> None:
 
 def _find_proj_data() -> None:
     """A conda Python that the user named has not been activated, which is what sets this."""
-    if Path(sys.prefix, "conda-meta").is_dir():
-        folder = Path(sys.prefix, "Library" if os.name == "nt" else "", "share", "proj")
+    if Path(sys.base_prefix, "conda-meta").is_dir():
+        folder = Path(sys.base_prefix, "Library" if os.name == "nt" else "", "share", "proj")
         os.environ.setdefault("PROJ_DATA", str(folder))
 
 
