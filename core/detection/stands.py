@@ -38,7 +38,10 @@ class _Parcel:
 
 def stands_of(group: Sequence[Fragment], model: Model) -> list[Fragment]:
     """Touching fragments as one fragment for each stand of one class, the smallest first."""
-    parcels = _with_edges(_by_class(group), grain(model))
+    patches = _by_class(group)
+    if len(patches) == 1:  # As most woods are, with no edges to match.
+        return [replace(patches[0], kind=_class_of(patches[0].votes, model))]
+    parcels = _with_edges(patches, grain(model))
     queue = [(parcel.area, number) for number, parcel in parcels.items()]
     while queue:
         area, number = heapq.heappop(queue)
