@@ -94,7 +94,7 @@ class PackagesDialog(QDialog):
         self.index.setPlaceholderText(
             "Address of a PyTorch package index (optional)"
             if self.gpu.isChecked() == install.TWO_BUILDS
-            else "Needed: this build's index address, from Get Started on PyTorch's website"
+            else "Needed: an index address from PyTorch's website"
         )
         self.install.setText(f"Install ({download:,} MB)")
         for widget in (self.offer, self.index, self.install):
