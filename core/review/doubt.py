@@ -1,8 +1,8 @@
 """Which decisions are likeliest to change a result, and when the rest can be accepted unseen."""
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Ints, Mask
 
@@ -52,18 +52,19 @@ def doubts(
     Mistakes come in clumps, such as the ornament of a wood that was missed. So the decisions so
     far correct the confidences, by a Gaussian process over `places`.
     """
-    stated = confidence.clip(0.001, 0.999)
-    odds = _SLOPE * np.log(stated / (1 - stated)) + _FOUND * (stated >= 0.5) + context
+    stated = confidence.astype(np.float32).clip(0.001, 0.999)  # Its logarithm is far quicker.
+    odds = _SLOPE * np.log(stated / (1 - stated)) + np.float32(_FOUND) * (stated >= 0.5)
+    odds += context
     scored = np.isfinite(odds)
     if len(known := _least_sure(odds, decided & scored, _MOST_DECISIONS)):
-        lessons = places[known] / symbol
-        shared = _local(lessons, lessons) + _SHEET_VARIANCE
+        lessons = KDTree(places[known] / symbol)
+        shared = _local(lessons, lessons).toarray() + _SHEET_VARIANCE
         surprises = _DECISION_VARIANCE * (counts[known] - 1 / (1 + np.exp(-odds[known])))
         weights = np.linalg.solve(shared + _DECISION_VARIANCE * np.eye(len(known)), surprises)
         near = _least_sure(odds, ~decided & scored, _MOST_NEIGHBOURS)
         odds += _SHEET_VARIANCE * weights.sum()
-        odds[near] += _local(places[near] / symbol, lessons) @ weights
-    return np.where(scored, 1 / (1 + np.exp(odds * (2 * counts - 1))), 1)
+        odds[near] += _local(KDTree(places[near] / symbol), lessons) @ weights
+    return np.where(scored, 1 / (1 + np.exp(np.where(counts, odds, -odds))), 1)
 
 
 def wood_doubts(confidence: Floats, areas: Floats) -> Floats:
@@ -78,8 +79,9 @@ def in_order(scores: Floats, north: Floats, seen: Ints) -> Ints:
     """
     if not len(scores):
         return np.empty(0, int)
-    keys = (north.max() - north) * (1e-10 / (np.ptp(north) or 1)) - scores
-    return np.argsort(np.where(seen > 0, seen - seen.max() - 2, keys))
+    keys, shown = north * (-1e-10 / (np.ptp(north) or 1)) - scores, np.flatnonzero(seen)
+    keys[shown] = seen[shown] - seen.max() - 2
+    return np.argsort(keys)
 
 
 def worth_a_look(confidence: Floats, counts: Mask) -> Mask:
@@ -98,6 +100,7 @@ def _least_sure(odds: Floats, among: Mask, most: int) -> Ints:
     return rows if len(rows) <= most else rows[np.argpartition(np.abs(odds[rows]), most)[:most]]
 
 
-def _local(these: Floats, those: Floats) -> Floats:
-    apart = cdist(these, those, "sqeuclidean").astype(np.float32)
-    return _LOCAL_VARIANCE * np.exp(np.maximum(apart * (-0.5 / _REACH**2), -50))
+def _local(these: KDTree, those: KDTree) -> sparse.coo_matrix:
+    pairs = these.sparse_distance_matrix(those, 4 * _REACH, output_type="coo_matrix")
+    pairs.data = _LOCAL_VARIANCE * np.exp(-((pairs.data / _REACH) ** 2) / 2)
+    return pairs
