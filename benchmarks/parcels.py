@@ -7,12 +7,13 @@ import numpy as np
 import shapely
 
 from ..core.detection.detect import Detections, Options, detect
-from ..core.detection.nearby import parcel_at
 from ..core.errors import YolsoError
 from ..core.features import Feature
+from ..core.feedback import SILENT
 from ..core.network.model import BUNDLED_MODEL, Model, load_model
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
+from ..core.review.lookup import Lookup
 from ..core.vectors import read_features
 from ..models.folds import TILES, WORK, fold_without
 from .common import report
@@ -40,20 +41,25 @@ def _settings(tile: Path, found: Detections) -> None:
     report(f"{tile.stem}, right settings", f"{right} of the {len(pairs)} found, of {len(sure)}")
 
 
-def _clicks(tile: Path, printed: list[Feature], model: Model) -> None:
-    scan, ious, seconds = FileScan(tile), [], []
+def _clicks(tile: Path, printed: list[Feature], model: Model, aimed: bool) -> None:
+    """If `aimed`, the view came to rest up to 150 m from the click, and was traced beforehand."""
+    scan, rng, ious, seconds = FileScan(tile), np.random.default_rng(0), [], []
+    lookup = Lookup(lambda *_: scan, model, Options(), scan.crs)
     for outline in (parcel.geometry for parcel in printed):
+        spot = outline.point_on_surface()
+        if aimed:
+            lookup.trace_ahead(shapely.Point(spot.coords[0] + rng.uniform(-150, 150, 2)), SILENT)
         start = time.perf_counter()
         try:
-            parcel = parcel_at(scan, model, outline.point_on_surface().coords[0])
+            parcel = lookup.parcel(spot, SILENT)
         except YolsoError:
             parcel = shapely.Polygon()
         seconds.append(time.perf_counter() - start)
         ious.append((parcel & outline).area / (parcel | outline).area)
     report(
-        f"{tile.stem}, a click in each parcel",
-        f"median IoU {np.median(ious):.2f}; median {np.median(seconds):.2f} s, "
-        f"at most {max(seconds):.2f} s",
+        f"{tile.stem}, a click in each parcel, on ground that was {'' if aimed else 'not '}in view",
+        f"median IoU {np.median(ious):.2f}; median {np.median(seconds):.3f} s, "
+        f"at most {max(seconds):.3f} s",
     )
 
 
@@ -67,7 +73,8 @@ def main() -> None:
         found = detect(FileScan(tile), NumpyEngine(model), Options(parcels=True))
         _areas(tile, printed, found)
         _settings(tile, found)
-        _clicks(tile, printed, model)
+        for aimed in (True, False):
+            _clicks(tile, printed, model, aimed)
 
 
 if __name__ == "__main__":

@@ -315,11 +315,16 @@ def test_merging_keeps_the_larger_woods_class_and_rejects_no_ground(reviewer):
     assert not rows(reviewer, "rejected_woodland")
 
 
-def test_a_click_in_a_parcel_makes_it_a_wood_without_overlaps(reviewer, drawn):
+@pytest.mark.parametrize("traced_ahead", [False, True])
+def test_a_click_in_a_parcel_makes_it_a_wood_without_overlaps(
+    reviewer, drawn, monkeypatch, traced_ahead
+):
     reviewer.page.kinds.setCurrentIndex(1)
     largest = max((wood.geometry for wood in drawn.woodland), key=shapely.area)
     spot = largest.point_on_surface()
+    monkeypatch.setattr(lookup, "parcel_at" if traced_ahead else "ParcelView", lambda *_: None)
     reviewer.page.tools.parcels.action.trigger()
+    reviewer.settle()
     reviewer.click(spot.coords[0])
     reviewer.wait_for(reviewer.review.is_modified, 20)
     (wood,) = (wood for wood in rows(reviewer, "woodland") if wood.geometry.contains(spot))

@@ -11,7 +11,7 @@ from made_up_cells import line_logits
 from yolso.benchmarks.scan_variants import Original
 from yolso.core.detection.detect import Options, detect
 from yolso.core.detection.grains import covered
-from yolso.core.detection.nearby import lines_round, parcel_at
+from yolso.core.detection.nearby import ParcelView, lines_round, parcel_at
 from yolso.core.detection.parcels import join_parcels
 from yolso.core.detection.partition import parcel_labels
 from yolso.core.detection.pieces import find_pieces
@@ -126,6 +126,16 @@ def test_a_click_finds_the_parcel_round_it(click, outline, fields, model):
     parcel = parcel_at(fields, model, fields.to_map(np.array([click], float))[0])
     expected = shapely.transform(outline, fields.to_map)
     assert (parcel & expected).area / (parcel | expected).area > 0.96
+
+
+def test_a_view_gives_the_same_parcel_as_a_click_or_none_if_it_holds_only_a_part(fields, model):
+    here, there = fields.to_map(np.array([(200, 450), (1100, 300)], float))
+    wide, narrow = (ParcelView(fields, model, here, None, reach) for reach in (800, 64))
+    for xy in (here, there):
+        alone = parcel_at(fields, model, xy)
+        assert (wide.parcel_at(xy) ^ alone).area < 0.005 * alone.area
+        assert narrow.parcel_at(xy) is None
+    assert narrow.is_centred_on(here) and not narrow.is_centred_on(there)
 
 
 @pytest.mark.parametrize("click", [(170, 170), (400, 330), (640, 520)])

@@ -140,6 +140,7 @@ class User:
             QTest.qWait(30)
             self.wait_for(lambda: self.gallery.thumbnails.is_idle() and not self.canvas.isDrawing())
             self.wait_for(self.page.tools.point_tool.is_idle)
+            self.wait_for(self.page.tools.parcel_tool.reader.is_idle)
 
     def push(self, button: Any) -> None:
         if not button.isEnabled():

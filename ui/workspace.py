@@ -188,6 +188,9 @@ class Workspace(QObject):
             points.select(np.flatnonzero(is_wanted & points.having()))
             self.page_wanted.emit("review")
 
+    def map_is_file(self) -> bool:
+        return bool((raster := self.raster()) and raster.providerType() == "gdal")
+
     def run_job(
         self, title: str, work: Callable[[Feedback], Any], then: Callable[[Any], None] | None = None
     ) -> Job:
@@ -279,12 +282,11 @@ class Workspace(QObject):
                 review.woods.offer_classes(model.region_classes)
             view = self.view()
             around.symbol, around.georeferenced = view.symbol_height(), view.scan.georeferenced
-            if raster and raster.providerType() == "gdal":
+            if raster and self.map_is_file():
                 outline = reprojected(view.scan.footprint(), raster.crs(), crs)
         # A file is opened once. A web map's connection serves only one thread.
-        is_file = raster and raster.providerType() == "gdal"
         review.around = around
-        review.stamps.lookup = cache(self._lookup) if is_file else self._lookup
+        review.stamps.lookup = cache(self._lookup) if self.map_is_file() else self._lookup
         review.set_ground(outline)
 
     def _lookup(self) -> Lookup:

@@ -1,4 +1,4 @@
-"""What a correction asks of the map: a tree's setting, and the stamps in a wood."""
+"""What a correction asks of the map: a tree's setting, a parcel, and the stamps in a wood."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..detection.detect import Options, detect
-from ..detection.nearby import Lines, lines_round
+from ..detection.nearby import Lines, ParcelView, lines_round, parcel_at
 from ..features import Feature
 from ..feedback import Feedback
 from ..network.model import Model, load_model
@@ -27,6 +27,7 @@ class Lookup:
     crs: str
     """Of all the shapes that it takes and gives."""
     _lines: Lines | None = None
+    _parcels: ParcelView | None = None
     _turn: Any = field(default_factory=threading.Lock)
     """A scan serves one thread at a time."""
 
@@ -44,10 +45,28 @@ class Lookup:
             scan = self.scan_near(places[0], feedback)
             return [self._setting(scan, place, symbols, feedback) for place in places]
 
+    def trace_ahead(self, place: Any, feedback: Feedback) -> None:
+        """So that a `parcel` near there needs no reading."""
+        with self._turn:
+            scan, xy = self._on_scan(place, feedback)
+            if not (self._parcels and self._parcels.is_centred_on(xy)):
+                self._parcels = ParcelView(scan, self.model, xy, self.size)
+
+    def parcel(self, place: Any, feedback: Feedback) -> Any:
+        with self._turn:
+            scan, xy = self._on_scan(place, feedback)
+            known = self._parcels and self._parcels.parcel_at(xy)
+            outline = known or parcel_at(scan, self.model, xy, self.size)
+            return transform_geometry(outline, scan.crs, self.crs)
+
     def stamps(self, ground: Any, feedback: Feedback) -> list[Feature]:
         """Every stamp there, ornament or not. A model that knows no ornament lends its scale."""
         with self._turn:
             return self._stamps(self.scan_near(ground, feedback), ground, feedback)
+
+    def _on_scan(self, place: Any, feedback: Feedback) -> tuple[Scan, tuple[float, float]]:
+        scan = self.scan_near(place, feedback)
+        return scan, transform_geometry(place, self.crs, scan.crs).coords[0]
 
     def _stamps(self, scan: Scan, ground: Any, feedback: Feedback) -> list[Feature]:
         model, options = self.model, self.size

@@ -35,14 +35,13 @@ class PointTool(SketchTool):
         self._held: int | None = None
         self._is_dragging = False
         self._resting = QTimer(self, singleShot=True, interval=_REST_MS, timeout=self._aim)
-        canvas.extentsChanged.connect(self._look_ahead)
 
-    def activate(self) -> None:
-        super().activate()
-        self._look_ahead()
+    def look_ahead(self) -> None:
+        """Cut the templates while the user is still aiming."""
+        self._snapping.prepare(middle := self._place(self._canvas.center()))
+        self._snapping.look_ahead(middle)
 
     def close(self) -> None:
-        self._canvas.extentsChanged.disconnect(self._look_ahead)
         self._snapping.close()
 
     def is_idle(self) -> bool:
@@ -93,13 +92,6 @@ class PointTool(SketchTool):
         """A near miss may not be drawn, so a click on it means what it would on bare map."""
         review: Any = self._workspace.review
         return review.points.item(row).status == CANDIDATE and not review.is_search()
-
-    def _look_ahead(self) -> None:
-        """Cut the templates while the user is still aiming."""
-        if self._canvas.mapTool() is self:
-            with suppress(YolsoError):
-                self._snapping.prepare(middle := self._place(self._canvas.center()))
-                self._snapping.look_ahead(middle)
 
     def _aim(self) -> None:
         with suppress(YolsoError):

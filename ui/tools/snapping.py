@@ -72,8 +72,7 @@ class Snapping:
 
     def look_ahead(self, xy: tuple[float, float]) -> None:
         """Read the boundaries that a tree's setting needs. A web map is not asked for more."""
-        review, raster = self._workspace.review, self._workspace.raster()
-        is_file = raster and raster.providerType() == "gdal"
+        review, is_file = self._workspace.review, self._workspace.map_is_file()
         if review and is_file and (lookup := review.stamps.suitable_lookup()):
             self._aimed_at, feedback = xy, self._reader.feedback
 

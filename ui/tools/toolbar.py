@@ -1,10 +1,12 @@
 """The review's map tools. Woods are drawn and reshaped with QGIS's own."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from qgis.PyQt.QtWidgets import QToolBar
 
+from ...core.errors import YolsoError
 from ...core.results.schema import WOODLAND
 from ..review import edits
 from ..widgets import action
@@ -39,7 +41,8 @@ class Tools(QToolBar):
         )
         self.points.action.setIconText("Add or Move")
         text = "Click inside a parcel to make it a wood"
-        self.parcels = Switch(self, parcel.ParcelTool(workspace), "mActionFillRing", text)
+        self.parcel_tool = parcel.ParcelTool(workspace)
+        self.parcels = Switch(self, self.parcel_tool, "mActionFillRing", text)
         self.for_woods = [self.parcels.action]
         for name, (text, hint) in _BORROWED.items():
             start = partial(start_qgis_tool, workspace, name, WOODLAND, hint)
@@ -50,6 +53,7 @@ class Tools(QToolBar):
         )
         self.addActions([self.points.action, *self.for_woods])
         self._canvas.mapToolSet.connect(self._tool_set)
+        self._canvas.extentsChanged.connect(self._look_ahead)
         for switch in (self.points, self.parcels):
             switch.tool.deactivated.connect(lambda: self._workspace.hinted.emit(""))
 
@@ -71,10 +75,18 @@ class Tools(QToolBar):
 
     def shut_down(self) -> None:
         self._canvas.mapToolSet.disconnect(self._tool_set)
+        self._canvas.extentsChanged.disconnect(self._look_ahead)
         self.point_tool.close()
+        self.parcel_tool.reader.close()
         self.points.close()
         self.parcels.close()
 
     def _tool_set(self, tool: Any, _: Any) -> None:
         hints = {self.points.tool: points.HINT, self.parcels.tool: parcel.HINT}
         self._workspace.hinted.emit(hints.get(tool, ""))
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        if self.is_on():
+            with suppress(YolsoError):
+                (self.point_tool if self.points.is_on() else self.parcel_tool).look_ahead()
