@@ -72,12 +72,13 @@ def _from_pixels(layer: Conv, ink: Bytes, kernel: Floats, bias: Floats) -> _Feat
     ]
     row, column = np.nonzero(active)
     matrix = kernel.reshape(-1, len(bias)) / np.float32(255)
-    table = np.zeros((len(row) + 1, len(bias)), np.float32)
+    table = np.empty((len(row) + 1, len(bias)), np.float32)
+    table[0] = np.maximum(bias, 0)
     for chunk in _chunks(len(row), len(matrix)):
         gathered = patches[row[chunk], column[chunk]].reshape(-1, len(matrix))
-        product(gathered.astype(np.float32), matrix, table[1:][chunk])
-    table += bias
-    np.maximum(table, 0, out=table)
+        out = product(gathered.astype(np.float32), matrix, table[1:][chunk])
+        out += bias
+        _rectify(out)
     if layer.residual:
         middle = layer.kernel // 2
         table[1:] += patches[row, column, middle, middle] / np.float32(255)
@@ -91,7 +92,7 @@ def _convolve(layer: Conv, source: Floats, taps: Ints, kernel: Floats, bias: Flo
         patches = source.take(taps[chunk], axis=0)
         out = product(patches.reshape(-1, len(matrix)), matrix, table[chunk])
         out += bias
-        np.maximum(out, 0, out=out)
+        _rectify(out)
         if layer.residual:
             out += patches[:, taps.shape[1] // 2]
     return table
@@ -114,13 +115,15 @@ def _convolve_in_squares(layer: Conv, x: _Features, kernel: Floats, bias: Floats
         taps = inputs.ravel()[corners[chunk] + steps.reshape(-1, 1)]
         squares = x.table.take(taps, axis=0)
         out = table[first : first + places.size].reshape(*places.shape, -1)
-        winograd.convolved(squares, kernel, out)
-        out += bias
-        np.maximum(out, 0, out=out)
+        _rectify(winograd.convolved(squares, kernel, bias, out))
         if layer.residual:
             middles = squares.reshape(*steps.shape, *squares.shape[1:])[1:-1, 1:-1]
             out.reshape(middles.shape)[...] += middles
     return _Features(table, rows[: len(active), : active.shape[1]] * active)
+
+
+def _rectify(sums: Floats) -> None:
+    sums.clip(0, np.inf, out=sums)  # Four times as quick as `np.maximum`.
 
 
 def _with_context(fine: _Features, coarse: _Features, factor: int) -> _Features:

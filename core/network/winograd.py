@@ -20,22 +20,32 @@ def _evaluating(terms: int) -> Floats:
 
 
 _OF_INPUTS, _OF_KERNEL, _TO_OUTPUTS = (
-    np.kron(matrix, matrix).astype(np.float32)
+    np.ascontiguousarray(matrix, np.float32)
     for matrix in (np.linalg.inv(_evaluating(SPAN)).T, _evaluating(3), _evaluating(SIDE).T)
 )
+_AT_ONE = _POINTS.index(1) * (SPAN + 1)
+"""The place whose sum goes unchanged into every output."""
 
 
 def transformed(kernel: Floats) -> Floats:
-    return times(_OF_KERNEL, kernel.reshape(9, -1)).reshape(SPAN**2, *kernel.shape[2:])
+    return _on_both_axes(_OF_KERNEL, kernel, np.empty((SPAN**2, *kernel.shape[2:]), np.float32))
 
 
-def convolved(squares: Floats, kernel: Floats, out: Floats) -> Floats:
+def convolved(squares: Floats, kernel: Floats, bias: Floats, out: Floats) -> Floats:
     """Inputs and outputs are (place in the square, square, channel). `kernel` is `transformed`."""
-    inputs = times(_OF_INPUTS, squares.reshape(SPAN**2, -1)).reshape(squares.shape)
+    inputs = _on_both_axes(_OF_INPUTS, squares, np.empty_like(squares))
     sums = np.empty((SPAN**2, *out.shape[1:]), np.float32)
     for place in range(SPAN**2):
         product(inputs[place], kernel[place], sums[place])
-    product(_TO_OUTPUTS, sums.reshape(SPAN**2, -1), out.reshape(SIDE**2, -1))
+    sums[_AT_ONE] += bias
+    return _on_both_axes(_TO_OUTPUTS, sums, out)
+
+
+def _on_both_axes(matrix: Floats, squares: Floats, out: Floats) -> Floats:
+    new, old = matrix.shape
+    rows = times(matrix, squares.reshape(old, -1)).reshape(new, old, -1)
+    for row, result in zip(rows, out.reshape(new, new, -1), strict=True):
+        product(matrix, row, result)
     return out
 
 

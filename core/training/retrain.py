@@ -86,7 +86,7 @@ def _run(
     trainer: Trainer, validation: Validation, clock: Clock, keeper: "_Keeper", feedback: Feedback
 ) -> tuple[Scored, int]:
     def check() -> None:
-        scored = clock.timed_check(lambda: validation.tuned(trainer.model()))
+        scored = clock.timed_check(lambda: validation.tempered(trainer.model(), keeper.rival))
         keeper.offer(scored, steps)
         feedback.event("score", {"done": clock.done(steps), "value": scored.score})
 
@@ -211,8 +211,8 @@ class _Keeper:
         self._path, self._noise = Path(request.output), validation.noise
         # The old model is a rival only if it can do all that the new one is to do.
         classes = {(each.point_classes, each.region_classes) for each in (old, start.model)}
-        self._rival = before if start.continues and len(classes) == 1 else None
-        self._peak = self._rival.score if self._rival else 0.0
+        self.rival = before if start.continues and len(classes) == 1 else None
+        self._peak = self.rival.score if self.rival else 0.0
         inherited = old.provenance if request.network == "model" else {}
         names = [each.sheet.name for each in start.sheets]
         self._provenance = {
@@ -230,8 +230,8 @@ class _Keeper:
         if scored.score >= self._peak - self._noise:
             figures = {name: value for name, value in scored.figures.items() if value is not None}
             self._keep(scored, self._provenance | {"steps": steps, "validation": figures})
-        elif self._rival and not self.best:
-            self._keep(self._rival, self._rival.model.provenance)
+        elif self.rival and not self.best:
+            self._keep(self.rival, self.rival.model.provenance)
 
     def _keep(self, scored: Scored, provenance: dict[str, Any]) -> None:
         self.best = scored

@@ -22,6 +22,7 @@ _WEAK_SHARE, _MARGIN, _STRICTEST = 0.15, 2.0, 3.5
 """The last two are logits."""
 _CLEARLY = 2
 """In standard deviations."""
+_NEW_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,17 @@ class Validation:
             tuned = _even_at(model, threshold)
         return self._scored(Evaluation(tuned, threshold, found.sheets))
 
+    def tempered(self, model: Model, old: Scored | None) -> Scored:
+        """Tuned, and taken part of the way back to the old model unless that is clearly worse.
+
+        The held-out ground is beside the taught ground, so it cannot show what was overlearnt.
+        """
+        whole = self.tuned(model)
+        if old is None:
+            return whole
+        part = self.tuned(between(old.model, model, _NEW_SHARE))
+        return whole if whole.score > part.score + self.noise else part
+
     def _evaluate(self, model: Model) -> Evaluation:
         return evaluate(self._engines.engine(model), self._patches, by_cell=False)
 
@@ -89,6 +101,15 @@ class Validation:
             "score": score,
         }
         return Scored(found.model, score, figures)
+
+
+def between(old: Model, new: Model, share: float) -> Model:
+    """The new model, with only that share of the change to its weights."""
+    weights = tuple(
+        (kernel + share * (new_kernel - kernel), bias + share * (new_bias - bias))
+        for (kernel, bias), (new_kernel, new_bias) in zip(old.weights, new.weights, strict=True)
+    )
+    return replace(new, weights=weights)
 
 
 def choose_threshold(ranking: Ranking, usual: float) -> float:
