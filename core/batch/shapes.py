@@ -43,9 +43,10 @@ class SheetShapes:
 
     def near(self, bounds: Sequence[float]) -> list[int]:
         """The ids of those whose boxes meet `bounds`."""
-        where = "maxx >= ? AND maxy >= ? AND minx <= ? AND miny <= ?"
-        query = f"SELECT id FROM {self._boxes} WHERE {where}"  # nosec B608
-        return [number for (number,) in self._execute(query, bounds)]
+        return self._boxed("maxx >= ? AND maxy >= ? AND minx <= ? AND miny <= ?", bounds)
+
+    def inside(self, bounds: Sequence[float]) -> list[int]:
+        return self._boxed("minx >= ? AND miny >= ? AND maxx <= ? AND maxy <= ?", bounds)
 
     def rows(self, numbers: Sequence[int]) -> Iterator[tuple[Any, ...]]:
         """The sheet, the columns and the shape of each."""
@@ -53,3 +54,7 @@ class SheetShapes:
             query = f"SELECT * FROM {self._table} WHERE id = ?"  # nosec B608
             _, *values, shape = self._execute(query, (number,)).fetchone()
             yield *values, shapely.from_wkb(shape)
+
+    def _boxed(self, where: str, bounds: Sequence[float]) -> list[int]:
+        query = f"SELECT id FROM {self._boxes} WHERE {where}"  # nosec B608
+        return [number for (number,) in self._execute(query, bounds)]

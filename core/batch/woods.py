@@ -132,8 +132,10 @@ class Woods:
             if stop(number, outline):
                 return group
             frontier += self._take_touching(outline, group, seen)
-        outline = filled_outline([each.outline for _, each in group.values()], self._model)
-        self._take_touching(outline, group, seen)
+        outlines = [each.outline for _, each in group.values()]
+        bounds = shapely.total_bounds(outlines).tolist()
+        if not group.keys() >= {*self._fragments.inside(bounds)}:
+            self._take_touching(filled_outline(outlines, self._model), group, seen)
         return group
 
     def _take_touching(

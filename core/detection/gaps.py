@@ -33,7 +33,7 @@ def _straight_on(ends: Ints, heading: Ints, sure: Mask, lines: Mask, walls: Mask
     width, turns = walls.shape[1], np.arange(-2 * _FAN, 2 * _FAN + 1)
     ways = (heading[:, None] + turns) % _DIRECTIONS
     behind = _rays(width, -np.arange(1, BEHIND + 1))[ways] + ends[:, None, None]
-    support = (sure.ravel()[behind] * 0.5 + spread(sure, 1).ravel()[behind] * 0.5).mean(axis=2)
+    support = np.add(sure, spread(sure, 1), dtype=np.uint8).take(behind).mean(axis=2) / 2
     best = (support - 0.002 * abs(turns)).argmax(axis=1)
     kept = support.max(axis=1, initial=0) >= LEAST_BEHIND
     ends, heading = ends[kept], (heading + turns[best])[kept]

@@ -53,9 +53,10 @@ def covered(ground: Any, window: Window, size: int) -> Mask:
     edge = np.repeat(np.arange(len(first)), last - first)
     row = first[edge] + np.arange(len(edge)) - np.searchsorted(edge, edge)
     x = x0[edge] + (row - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
-    crossings = np.zeros((width + 1, height), bool)
-    np.logical_xor.at(crossings, (np.ceil(x).clip(0, width).astype(int), row), True)
-    return np.ascontiguousarray(np.logical_xor.accumulate(crossings[:-1]).T)
+    # Each row is crossed an even number of times, so the runs alternate through the whole grid.
+    crossings = np.sort(row * width + np.ceil(x).clip(0, width).astype(int))
+    runs = np.diff(crossings, prepend=0, append=height * width)
+    return (np.arange(len(runs)) % 2 == 1).repeat(runs).reshape(height, width)
 
 
 def as_grains(cells: Array, factor: int) -> Array:

@@ -32,7 +32,7 @@ def connected_parts(values: Ints) -> Ints:
     upper = np.r_[starts[starts >= width] - width, starts[starts < flat.size - width]]
     upper = upper[flat[upper] == flat[upper + width]]
     runs = np.searchsorted(starts, [upper, upper + width], "right") - 1
-    numbers = (_components(len(starts), *runs) + 1) * (flat[starts] > 0)
+    numbers = (components(len(starts), *runs) + 1) * (flat[starts] > 0)
     return numbers.repeat(lengths).reshape(values.shape)
 
 
@@ -78,12 +78,12 @@ def linked_pairs(outlines: Sequence[Any], links: Sequence[Floats]) -> tuple[Ints
 
 def groups_of(count: int, first: Ints, second: Ints) -> list[Ints]:
     """The sets of indices that pairs connect."""
-    labels = _components(count, first, second)
+    labels = components(count, first, second)
     order = np.argsort(labels, kind="stable")
     return list(by_owner(labels[order], order).values())
 
 
-def _components(count: int, first: Ints, second: Ints) -> Ints:
+def components(count: int, first: Ints, second: Ints) -> Ints:
     graph = sparse.coo_matrix((np.ones(len(first)), (first, second)), (count, count))
     return connected_components(graph, directed=False)[1]
 

@@ -10,7 +10,7 @@ import shapely
 from ..arrays import Floats, Ints
 from ..network.model import Model
 from .fragments import BARE, Fragment, mixture_of, pooled_votes, rival_votes
-from .links import groups_of, linked_pairs, touching_pairs
+from .links import by_owner, components, groups_of, linked_pairs, touching_pairs
 from .points import Points, finds_stamps
 
 
@@ -97,11 +97,13 @@ def stands_of(fragments: Sequence[Fragment], model: Model) -> list[Stand]:
     stands, scraps = list[Stand](), list[Stand]()
     votes = np.array([fragment.votes for fragment in fragments]).sum(axis=1)
     fewest = min(each.boxes * each.vote for each in (UNFENCED, BY_VOTES)) * model.symbol_px**2
-    for group in groups_of(count, first[within], second[within]):
-        fenced = not beside_field[group].any()
-        # Nearly all groups are bare, or a few votes that have spilt over a fence.
-        if (kinds[group] == BARE).all() or (not fenced and votes[group].sum() < fewest):
-            continue
+    labels = components(count, first[within], second[within])
+    sides, voters, total = (np.bincount(labels, w) for w in (beside_field, kinds != BARE, votes))
+    # Nearly all groups are bare, or a few votes that have spilt over a fence.
+    likely = np.flatnonzero(((voters > 0) & ((sides == 0) | (total >= fewest)))[labels])
+    likely = likely[labels[likely].argsort(kind="stable")]
+    for number, group in by_owner(labels[likely], likely).items():
+        fenced = not sides[number]
         parts = [Stand([fragments[i] for i in pieces[n]]) for n in sorted({*piece_of[group]})]
         wooded = [part for part in parts if part.fragments[0].kind != BARE]
         whole = _together(parts)
@@ -121,6 +123,8 @@ def _has_stamps(kind: int, model: Model) -> bool:
 
 
 def _is_wood(stand: Stand, fenced: bool, model: Model) -> bool:
+    if stand.area < min(each.boxes for each in (FENCED, UNFENCED, BY_VOTES)) * model.symbol_px**2:
+        return False  # Most are slivers, and the rest of this is slow.
     counted = _has_stamps(int(stand.votes.argmax()), model)
     least = FENCED if fenced and model.detailed else UNFENCED if counted else BY_VOTES
     return (
