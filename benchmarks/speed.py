@@ -59,7 +59,8 @@ def lay_tiles(folder: Path, side: int) -> list[Path]:
 def _toolbox(sheet: Path, folder: Path, feedback: Any = None) -> None:
     from qgis import processing
 
-    outputs = {name: str(folder / f"{name}.gpkg") for name in ("TREES", "WOODLAND")}
+    new = Path(tempfile.mkdtemp(dir=folder))  # As by default: no earlier result to look through.
+    outputs = {name: str(new / f"{name}.gpkg") for name in ("TREES", "WOODLAND")}
     processing.run("yolso:detect", {"INPUT": str(sheet), **outputs}, feedback=feedback)
 
 

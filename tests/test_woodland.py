@@ -13,7 +13,7 @@ from scipy import ndimage
 from yolso.core.detection.fragments import find_fragments
 from yolso.core.detection.grains import covered
 from yolso.core.detection.links import connected_parts
-from yolso.core.detection.outlines import traced
+from yolso.core.detection.outlines import merged, traced
 from yolso.core.detection.points import Points, find_points
 from yolso.core.detection.woodland import join_woods
 from yolso.core.raster.window import Window
@@ -66,6 +66,13 @@ def test_a_traced_outline_is_exactly_its_mask_and_covers_it_again(seed):
     assert outline.area == 4 * mask.sum()
     assert (shapely.contains_xy(outline, 11 + 2 * column, -5 + 2 * row) == mask).all()
     assert (covered(outline, Window(10, -6, 40, 18), 2) == mask).all()
+
+
+@given(st.integers(0, 1000))
+def test_merged_outlines_are_their_union_even_where_they_meet_at_corners(seed):
+    values = np.random.default_rng(seed).integers(0, 3, (12, 15))
+    parts, _ = traced(connected_parts(values), (1_000_010, -6), 2)
+    assert merged(parts).is_valid and merged(parts).equals(shapely.union_all(parts))
 
 
 @given(st.integers(0, 1000), st.integers(1, 12), st.integers(1, 12))

@@ -1,5 +1,6 @@
 """From masks to polygons, and from staircases to smooth outlines."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,11 @@ def _runs(padded: Ints) -> tuple[Ints, Ints]:
     starts, ends = (np.r_[edge][: len(places)] for edge in ((True, ~goes_on), (~goes_on, True)))
     row, column = np.divmod([places[starts] - 1, places[ends]], width)
     return np.stack([column.T, row.T], axis=-1), np.c_[above, below][starts].astype(np.int64)
+
+
+def merged(outlines: Iterable[Any]) -> Any:
+    """The union of traced outlines. On whole numbers a buffer is as exact, and far quicker."""
+    return shapely.GeometryCollection(list(outlines)).buffer(0)
 
 
 def smoothed(outline: Any, size: int) -> Any:

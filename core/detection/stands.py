@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import shapely
 
 from ..arrays import Floats, Ints
 from ..network.model import Model
 from .fragments import BARE, Fragment, mixture_of, pooled_votes, rival_votes
 from .links import by_owner, components, groups_of, linked_pairs, touching_pairs
+from .outlines import merged
 from .points import Points, finds_stamps
 
 
@@ -53,7 +53,7 @@ class Stand:
 
     @cached_property
     def perimeter(self) -> float:
-        return float(shapely.union_all([fragment.outline for fragment in self.fragments]).length)
+        return float(merged(fragment.outline for fragment in self.fragments).length)
 
     @property
     def confidence(self) -> float:

@@ -9,11 +9,10 @@ import shapely
 
 from ..arrays import Mask
 from ..network.model import Model
-from ..threads import in_threads
 from .fragments import Fragment
 from .grains import grain
 from .links import groups_of, touching_pairs
-from .outlines import polygons, smoothed
+from .outlines import merged, polygons, smoothed
 from .points import Points
 from .stands import Stand, stands_of
 
@@ -62,11 +61,11 @@ def join_woods(
 
 def filled_outline(outlines: Sequence[Any], model: Model) -> Any:
     smallest = SMALLEST_CLEARING * model.symbol_px**2
-    return _union(
+    return merged(
         shapely.Polygon(
             part.exterior, [h for h in part.interiors if shapely.Polygon(h).area >= smallest]
         )
-        for part in polygons(_union(outlines))
+        for part in polygons(merged(outlines))
     )
 
 
@@ -88,19 +87,16 @@ def _settled(stamps: Points, in_stands: Mask, woods: Sequence[Any], model: Model
 def _touching(stands: Sequence[Stand]) -> list[list[tuple[Any, Stand]]]:
     """Each group of touching patches of one class, with their outlines, the smallest first."""
     fragments = [(fragment, stand.kind) for stand in stands for fragment in stand.fragments]
-    outlines: Any = np.array([fragment.outline for fragment, _ in fragments], object)
-    first, second = touching_pairs(outlines)
+    first, second = touching_pairs([fragment.outline for fragment, _ in fragments])
     kinds = np.array([kind for _, kind in fragments], int)
     alike, group_of = kinds[first] == kinds[second], np.zeros(len(kinds), int)
     groups: list[list[tuple[Any, Stand]]] = []
     for members in groups_of(len(kinds), first, second):
         group_of[members] = len(groups)
         groups.append([])
-    patches = groups_of(len(kinds), first[alike], second[alike])
-    merged = in_threads(_union, (outlines[members] for members in patches))
-    for members, outline in zip(patches, merged, strict=True):
+    for members in groups_of(len(kinds), first[alike], second[alike]):
         patch = Stand([fragments[index][0] for index in members], int(kinds[members[0]]))
-        groups[group_of[members[0]]].append((outline, patch))
+        groups[group_of[members[0]]].append((merged(f.outline for f in patch.fragments), patch))
     return [sorted(group, key=lambda each: (each[0].area, each[0].bounds)) for group in groups]
 
 
