@@ -58,7 +58,7 @@ def train(request: Request, feedback: Feedback = SILENT) -> Outcome:
         area_of(sheet.checked - ground.buffer(model.cell, join_style="mitre"))
         for sheet, ground in zip(placed, held, strict=True)
     ]
-    validation = Validation(placed, held, model.symbol_px, engines)
+    validation = Validation(placed, held, model, engines)
     feedback.info(_plan(start, old, validation, engines))
     feedback.check()
     before = None

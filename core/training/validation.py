@@ -8,6 +8,8 @@ import numpy as np
 import shapely
 from scipy.special import expit, logit
 
+from ..detection.detect import PAST_AREA_CELLS
+from ..detection.sweep import reach
 from ..evaluation.evaluate import Evaluation, evaluate
 from ..evaluation.ranking import Ranking
 from ..network.model import Model
@@ -34,22 +36,20 @@ class Scored:
 
 class Validation:
     def __init__(
-        self, sheets: Sequence[Placed], held: Sequence[Any], symbol_px: float, engines: Engines
+        self, sheets: Sequence[Placed], held: Sequence[Any], model: Model, engines: Engines
     ) -> None:
         self._engines = engines
-        # Each patch is scored by itself, or the ground between them would be searched too.
         self._patches = [
             sheet.source.sheet.within(shapely.transform(part, sheet.source.lattice.to_map))
             for sheet, ground in zip(sheets, held, strict=True)
-            for part in shapely.get_parts(ground)
-            if part.area > 1
+            for part in _as_searched(ground, model)
         ]
         self.points = sum(len(patch.labels.trees) for patch in self._patches)
         wooded = sum(
             shapely.area(shapely.intersection(sheet.woods, ground)).sum()
             for sheet, ground in zip(sheets, held, strict=True)
         )
-        regions = float(wooded) / symbol_px**2
+        regions = float(wooded) / model.symbol_px**2
         self._weights = self.points / (self.points + 10), regions / (regions + 200)
         share = sum(ground.area for ground in held) / sum(sheet.checked.area for sheet in sheets)
         self.description = f"the {share:.0%} of the checked ground that was held out"
@@ -101,6 +101,14 @@ class Validation:
             "score": score,
         }
         return Scored(found.model, score, figures)
+
+
+def _as_searched(ground: Any, model: Model) -> list[Any]:
+    """Patch by patch, to spare the ground between them, unless their surroundings cost more."""
+    parts = [part for part in shapely.get_parts(ground) if part.area > 1]
+    around = PAST_AREA_CELLS * model.cell + reach(model)
+    *apart, together = shapely.area(shapely.buffer(shapely.envelope([*parts, ground]), around))
+    return [shapely.MultiPolygon(parts)] if together < sum(apart) else parts
 
 
 def between(old: Model, new: Model, share: float) -> Model:

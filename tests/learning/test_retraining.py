@@ -34,7 +34,13 @@ from yolso.core.training.stamps import Stamps
 from yolso.core.training.start import plan_start
 from yolso.core.training.terms import Terms
 from yolso.core.training.trainer import Settings, Trainer, labelled
-from yolso.core.training.validation import choose_threshold, clearly_better, strict_threshold
+from yolso.core.training.validation import (
+    Scored,
+    Validation,
+    choose_threshold,
+    clearly_better,
+    strict_threshold,
+)
 
 
 def trained(folder, sheet, steps, feedback=SILENT, **request):
@@ -262,6 +268,20 @@ def test_training_that_only_does_harm_gives_back_the_old_model(tmp_path, drawn, 
     assert (new.fingerprint(), new.provenance) == (model.fingerprint(), model.provenance)
     assert outcome.new == outcome.old and not outcome.better
     assert "a copy of the old one" in outcome.text()
+
+
+@pytest.mark.parametrize(("gain", "share"), [(0.01, 0.6), (0.5, 1)])
+def test_part_of_the_old_model_is_kept_unless_that_is_clearly_worse(drawn, model, gain, share):
+    def bias(of):
+        return of.weights[-1][1][2] - model.weights[-1][1][2]
+
+    placed = place(plan_start([sheet_of(drawn)], model, "model", SILENT).sheets[0], model)
+    validation = Validation([placed], [placed.checked], model, NUMPY)
+    validation.tuned = lambda each: Scored(each, gain * bias(each), {})
+    *body, (kernel, biases) = model.weights
+    new = replace(model, weights=(*body, (kernel, biases + 1)))
+    assert bias(validation.tempered(new, Scored(model, 0, {})).model) == pytest.approx(share)
+    assert validation.tempered(new, None).model is new
 
 
 def test_cautious_training_gives_fewer_trees_and_more_woodland(drawn, model):
