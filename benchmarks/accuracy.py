@@ -23,7 +23,7 @@ from ..core.network.model import BUNDLED_MODEL, Model, load_model
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
 from ..core.vectors import write_tables
-from ..models.folds import TILES, WORK, fold_without
+from ..models.folds import TILES, WORK, are_left_out, fold_without
 from ..models.scanning import with_ghost
 from ..models.true_layouts import TILE_SIDE, TRUE_LAYOUTS, read_layouts
 from .common import SHARED, report
@@ -49,9 +49,10 @@ def scored(model: Model, tile: Path, folder: Path, picture: Path | None = None) 
 
 def _real_tiles(folder: Path) -> None:
     for tile in TILES:
-        if not (path := WORK / fold_without(tile) / BUNDLED_MODEL.name).exists():
+        if not are_left_out([tile], BUNDLED_MODEL.name):
             report(tile.stem, "skipped: it needs `make model` to have run")
             continue
+        path = WORK / fold_without(tile) / BUNDLED_MODEL.name
         model, original = load_model(path), Original(tile, folder)
         report(f"{tile.stem}, left out", scored(model, tile, folder))
         ghost = original.tiff(with_ghost(original.grey, _GHOST_DEPTH)).path

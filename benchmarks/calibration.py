@@ -6,13 +6,13 @@ import shapely
 from ..core.detection.detect import Detections, detect
 from ..core.evaluation.points import PointScores, score_points
 from ..core.features import Feature
-from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL, load_model
+from ..core.network.model import BUNDLED_MODEL, load_model
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
 from ..core.vectors import read_features
-from ..models.folds import FOLDS, SCANS, TILES, WORK, fold_without
+from ..models.folds import SCANS, TILES, WORK, are_left_out, fold_without
 from .common import report
-from .six_inch import left_out, symbol_px
+from .six_inch import has_folds, left_out, symbol_px
 from .variants import BOX_METRES
 
 _BANDS = 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1.01
@@ -33,11 +33,11 @@ def scores_on(found: Detections, labels: list[Feature], box: float) -> PointScor
 
 
 def main() -> None:
-    if not SCANS or not all((WORK / fold / SIX_INCH_MODEL.name).exists() for fold in FOLDS):
+    if not has_folds():
         report("calibration", "skipped: it needs the real maps, and `make model` to have run")
         return
     scores = []
-    for path in SCANS + TILES:
+    for path in SCANS + TILES * are_left_out(TILES, BUNDLED_MODEL.name):
         labels = read_features(path.with_suffix(".labels.geojson"))[0]
         if path in SCANS:
             scores.append(scores_on(left_out(path)[1], labels, _BOX * symbol_px(path)))

@@ -15,11 +15,10 @@ from scipy.spatial.distance import cdist
 from ..core.arrays import Floats, Mask
 from ..core.evaluation.points import confidences, places
 from ..core.features import Feature
-from ..core.network.model import SIX_INCH_MODEL
 from ..core.review.doubt import contexts, doubts, left_to_decide, worth_a_look
-from ..models.folds import SCANS, WORK, fold_without
+from ..models.folds import SCANS
 from .common import report
-from .six_inch import left_out, symbol_px
+from .six_inch import has_folds, left_out, symbol_px
 
 DECISIONS = 50
 _ON_SCREEN = 16
@@ -83,7 +82,7 @@ def review(scan: Marked) -> tuple[list[int], int]:
 
 
 def main() -> None:
-    if not SCANS or not all((WORK / fold_without(s) / SIX_INCH_MODEL.name).exists() for s in SCANS):
+    if not has_folds():
         report("gallery", "skipped: it needs the real maps, and `make model` to have run")
         return
     rows = []

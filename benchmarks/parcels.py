@@ -1,6 +1,7 @@
-"""Parcels, settings and the dock's click on the real tiles, each by the model that left it out."""
+"""Parcels and settings by the model that left each real tile out, and the speed of a click."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,12 @@ from ..core.detection.detect import Detections, Options, detect
 from ..core.errors import YolsoError
 from ..core.features import Feature
 from ..core.feedback import SILENT
-from ..core.network.model import BUNDLED_MODEL, Model, load_model
+from ..core.network.model import BUNDLED_MODEL, load_model
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
 from ..core.review.lookup import Lookup
 from ..core.vectors import read_features
-from ..models.folds import TILES, WORK, fold_without
+from ..models.folds import TILES, WORK, are_left_out, fold_without
 from .common import report
 
 _SAME_TREE_METRES = 4
@@ -41,40 +42,36 @@ def _settings(tile: Path, found: Detections) -> None:
     report(f"{tile.stem}, right settings", f"{right} of the {len(pairs)} found, of {len(sure)}")
 
 
-def _clicks(tile: Path, printed: list[Feature], model: Model, aimed: bool) -> None:
+def _clicks(tile: Path, printed: list[Feature], aimed: bool) -> None:
     """If `aimed`, the view came to rest up to 150 m from the click, and was traced beforehand."""
-    scan, rng, ious, seconds = FileScan(tile), np.random.default_rng(0), [], []
-    lookup = Lookup(lambda *_: scan, model, Options(), scan.crs)
+    scan, rng, seconds = FileScan(tile), np.random.default_rng(0), []
+    lookup = Lookup(lambda *_: scan, load_model(), Options(), scan.crs)
     for outline in (parcel.geometry for parcel in printed):
         spot = outline.point_on_surface()
         if aimed:
             lookup.trace_ahead(shapely.Point(spot.coords[0] + rng.uniform(-150, 150, 2)), SILENT)
         start = time.perf_counter()
-        try:
-            parcel = lookup.parcel(spot, SILENT)
-        except YolsoError:
-            parcel = shapely.Polygon()
+        with suppress(YolsoError):
+            lookup.parcel(spot, SILENT)
         seconds.append(time.perf_counter() - start)
-        ious.append((parcel & outline).area / (parcel | outline).area)
     report(
         f"{tile.stem}, a click in each parcel, on ground that was {'' if aimed else 'not '}in view",
-        f"median IoU {np.median(ious):.2f}; median {np.median(seconds):.3f} s, "
-        f"at most {max(seconds):.3f} s",
+        f"median {np.median(seconds):.3f} s, at most {max(seconds):.3f} s",
     )
 
 
 def main() -> None:
-    paths = [WORK / fold_without(tile) / BUNDLED_MODEL.name for tile in TILES]
-    if not paths or not all(path.exists() for path in paths):
-        report("parcels", "skipped: it needs the real maps, and `make model` to have run")
-        return
-    for tile, model in zip(TILES, map(load_model, paths), strict=True):
+    if not (scored := are_left_out(TILES, BUNDLED_MODEL.name)):
+        report("accuracy", "skipped: it needs the real maps, and `make model` to have run")
+    for tile in TILES:
         printed = read_features(tile.with_suffix(".parcels.geojson"))[0]
-        found = detect(FileScan(tile), NumpyEngine(model), Options(parcels=True))
-        _areas(tile, printed, found)
-        _settings(tile, found)
+        if scored:
+            engine = NumpyEngine(load_model(WORK / fold_without(tile) / BUNDLED_MODEL.name))
+            found = detect(FileScan(tile), engine, Options(parcels=True))
+            _areas(tile, printed, found)
+            _settings(tile, found)
         for aimed in (True, False):
-            _clicks(tile, printed, model, aimed)
+            _clicks(tile, printed, aimed)
 
 
 if __name__ == "__main__":

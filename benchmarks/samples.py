@@ -9,13 +9,14 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Floats
+from ..core.network.model import BUNDLED_MODEL, SIX_INCH_MODEL
 from ..core.raster.file import FileScan
 from ..core.study.pieces import Pieces
 from ..core.study.plane import Plane
 from ..core.study.progress import Progress
 from ..core.study.sample import Sample
-from ..models.folds import FOLDS, WORK
-from .common import SHARED, report
+from ..models.folds import SCANS, TILES, are_left_out
+from .common import report
 from .six_inch import left_out
 
 SIDE = 200
@@ -82,11 +83,10 @@ def coverage(rng: np.random.Generator, squares: Floats, samples: int = 1000) -> 
     return np.array([np.mean(held, axis=0), np.median(widths, axis=0)])
 
 
-def real(rng: np.random.Generator, labels: Path) -> Floats:
+def real(rng: np.random.Generator, path: Path) -> Floats:
     """What a model that left a map out finds, and what is labelled, in squares laid at random."""
-    stored = json.loads(labels.read_text(encoding="utf-8"))
-    size, stem = stored.get("symbol_px"), labels.name.partition(".")[0]
-    path = next(p for p in labels.parent.glob(f"{stem}.*") if p.suffix != ".geojson")
+    stored = json.loads(path.with_suffix(".labels.geojson").read_text(encoding="utf-8"))
+    size = stored.get("symbol_px")
     scan, (_, found) = FileScan(path), left_out(path)
     labelled: dict[str, list[Any]] = {"tree": [], "woodland": [], "unsure": []}
     for feature in stored["features"]:
@@ -109,9 +109,11 @@ def main() -> None:
     rng = np.random.default_rng(0)
     cases = {name: simulated(rng, *values) for name, values in SIMULATED.items()}
     cases |= {f"{name}, with the signs reversed": squares[::-1] for name, squares in cases.items()}
-    for name, folder in (("six-inch scans", "six_inch"), ("1:2500 tiles", "sheets")):
-        maps = sorted((SHARED / "data" / folder).glob("*.labels.geojson"))
-        if maps and all((WORK / fold).is_dir() for fold in FOLDS):
+    for name, maps, model in (
+        ("six-inch scans", SCANS, SIX_INCH_MODEL),
+        ("1:2500 tiles", TILES, BUNDLED_MODEL),
+    ):
+        if are_left_out(maps, model.name):
             cases[f"real mistakes on the {name}"] = np.hstack([real(rng, path) for path in maps])
     for name, squares in cases.items():
         (trees, woods), (tree_width, wood_width) = coverage(rng, squares)

@@ -13,12 +13,16 @@ from ..core.network.model import SIX_INCH_MODEL
 from ..core.network.numpy_engine import NumpyEngine
 from ..core.raster.file import FileScan
 from ..core.vectors import write_tables
-from ..models.folds import SCANS, WORK, fold_without
+from ..models.folds import SCANS, WORK, are_left_out, fold_without
 from .common import SHARED, report
 
 
 def symbol_px(scan: Path) -> float:
     return float(json.loads(scan.with_suffix(".labels.geojson").read_text())["symbol_px"])
+
+
+def has_folds() -> bool:
+    return are_left_out(SCANS, SIX_INCH_MODEL.name, "series.npz")
 
 
 def left_out(path: Path, size: float | None = None) -> tuple[Choice, Detections]:
@@ -50,7 +54,7 @@ def _scored(size: float | None) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    if not SCANS or not all((WORK / fold_without(s) / SIX_INCH_MODEL.name).exists() for s in SCANS):
+    if not has_folds():
         report("six-inch", "skipped: it needs the real maps, and `make model` to have run")
         return
     for figures in _scored(None):

@@ -1,8 +1,10 @@
 """The real maps, and which of them each fold leaves out of training."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..benchmarks.common import SHARED
+from ..core.network.model import load_model
 
 WORK = Path("build/models")
 """`make model` leaves each fold's models here, in a folder of the fold's name."""
@@ -26,3 +28,12 @@ LARGE_SCALE_SCANS = {
 
 def fold_without(path: Path) -> str:
     return next(name for name, left_out in FOLDS.items() if path.stem in left_out)
+
+
+def are_left_out(maps: Sequence[Path], *names: str) -> bool:
+    """Whether each map's fold has models of these names, and none of them trained on it."""
+    files = [(path.stem, WORK / fold_without(path) / name) for path in maps for name in names]
+    return bool(files) and all(
+        file.exists() and stem not in load_model(file).provenance.get("sheets", ())
+        for stem, file in files
+    )
