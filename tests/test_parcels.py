@@ -13,7 +13,7 @@ from yolso.core.detection.detect import Options, detect
 from yolso.core.detection.grains import covered
 from yolso.core.detection.nearby import ParcelView, lines_round, parcel_at
 from yolso.core.detection.parcels import join_parcels
-from yolso.core.detection.partition import parcel_labels
+from yolso.core.detection.partition import parcel_labels, without_scraps
 from yolso.core.detection.pieces import find_pieces
 from yolso.core.drawing.family import Family
 from yolso.core.drawing.pen import Plate, scatter
@@ -158,6 +158,14 @@ def test_a_click_on_open_ground_says_so(drawn, model, tmp_path):
     scan = FileScan(Original(drawn.path, tmp_path).tiff(np.full((7000, 7000), 255, np.uint8)).path)
     with pytest.raises(YolsoError, match="No drawn boundary"):
         parcel_at(scan, model, scan.to_map(scan.centre()[None])[0])
+
+
+def test_a_scrap_joins_the_parcel_round_it_but_not_one_of_two_beside_it():
+    labels = np.ones((60, 90), np.int32)
+    labels[:, 60:] = 2
+    labels[5:13, 5:13], labels[5:13, 56:64], labels[20:40, 5:25], labels[50, 5:45] = 3, 4, 5, 6
+    assert (without_scraps(labels) == np.where(labels == 3, 1, labels)).all()
+    assert not without_scraps(0 * labels).any()
 
 
 def test_a_fence_is_not_carried_on_past_a_corner():

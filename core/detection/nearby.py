@@ -20,7 +20,7 @@ from ..results.schema import BOUNDARY, OPEN
 from .cells import Details, read_cells
 from .detect import Options
 from .grains import covered, grain, spread
-from .partition import REACH, parcel_labels
+from .partition import REACH, parcel_labels, without_scraps
 from .pieces import find_pieces
 from .setting import on_boundary, surroundings
 
@@ -91,7 +91,7 @@ class ParcelView:
     def _divide(self) -> None:
         self._mapped = self._mosaic.mapped(self.window)
         mapped = covered(self._mapped, self.window, grain(self._model))
-        self._parcels = parcel_labels(self._lines, self._ink, mapped)
+        self._parcels = without_scraps(parcel_labels(self._lines, self._ink, mapped))
 
     def _pixel(self, xy: Place) -> Floats:
         return self._mosaic.lattice.from_map(np.array([xy], float))[0]

@@ -12,6 +12,7 @@ from scipy.special import logit
 from ..arrays import Bytes, Floats, Ints, Mask
 from . import gaps
 from .grains import drawn_lines, spread
+from .outlines import label_edges
 
 FAINT_LINE, LEAST_LINE, SURE_LINE = 0.06, 0.16, 0.6
 # In grains. A ditch or a gateway has no room for a core, and goes to the parcels beside it.
@@ -19,6 +20,8 @@ CLEARANCE, _SMALLEST_CORE, _TO_LINES, _TO_THE_END = 1, 24, 4, 5
 _INTO_LINES = {LEAST_LINE: 5, 0.3: 3, 0.45: 2, SURE_LINE: 2, 0.8: 1}
 """The steps through ground under each chance of a line, so that parcels meet on its crest."""
 REACH = gaps.REACH + CLEARANCE + _TO_LINES + sum(_INTO_LINES.values()) + _TO_THE_END
+_SCRAP_AREA, _SCRAP_SIDE = 210, 24
+"""In grains. The area is about 150 m²."""
 
 
 def marked_lines(logits: Floats, least: float) -> Mask:
@@ -53,6 +56,22 @@ def parcel_labels(logits: Floats, ink: Bytes, mapped: Mask) -> Ints:
     if (unreached := mapped & (labels == 0)).any():
         np.add(ndimage.label(unreached)[0], count, out=labels, where=unreached)
     return labels
+
+
+def without_scraps(labels: Ints) -> Ints:
+    """A shed, a pond or a cut-off corner goes to the parcel that is round most of it."""
+    boxes = ndimage.find_objects(labels)
+    narrow = [bool(box) and max(labels[box].shape) <= _SCRAP_SIDE for box in boxes]
+    is_scrap = np.r_[False, narrow].astype(bool) & (np.bincount(labels.ravel()) < _SCRAP_AREA)
+    runs, sides = label_edges(labels)
+    pairs, lengths = np.r_[sides, sides[:, ::-1]], np.tile(np.ptp(runs, axis=1).sum(axis=1), 2)
+    own = is_scrap[pairs[:, 0]]
+    (scrap, host), pair = np.unique(pairs[own].T, axis=1, return_inverse=True)
+    shared = np.bincount(pair.ravel(), lengths[own])
+    joins = (2 * shared > np.bincount(scrap, shared)[scrap]) & (host > 0) & ~is_scrap[host]
+    numbers = np.arange(len(is_scrap), dtype=labels.dtype)
+    numbers[scrap[joins]] = host[joins]
+    return numbers[labels]
 
 
 def _grow(labels: Ints, free: Mask, steps: int) -> None:

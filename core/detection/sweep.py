@@ -20,7 +20,7 @@ from . import fragments as woods
 from .cells import Cells, read_cells
 from .fragments import Fragment, find_fragments
 from .grains import covered, grain
-from .partition import parcel_labels
+from .partition import parcel_labels, without_scraps
 from .pieces import Piece, find_pieces
 from .points import LOWEST_CONFIDENCE, Points, find_points, margin
 from .setting import on_boundary
@@ -98,7 +98,7 @@ def sweep(
         if details := cells.details:
             found = replace(found, on_boundary=on_boundary(model, details, found.xy - corner) * 1.0)
             if parcels:
-                labels = parcel_labels(details.lines, cells.ink, mapped)
+                labels = without_scraps(parcel_labels(details.lines, cells.ink, mapped))
                 pieces += find_pieces(labels, own, corner, size)
         more, found = find_fragments(model, cells, corner, own, mapped, found)
         fragments += more
