@@ -24,7 +24,7 @@ _WEAK_SHARE, _MARGIN, _STRICTEST = 0.15, 2.0, 3.5
 """The last two are logits."""
 _CLEARLY = 2
 """In standard deviations."""
-_NEW_SHARE = 0.6
+_NEW_SHARE = 0.75
 
 
 @dataclass(frozen=True)

@@ -270,7 +270,7 @@ def test_training_that_only_does_harm_gives_back_the_old_model(tmp_path, drawn, 
     assert "a copy of the old one" in outcome.text()
 
 
-@pytest.mark.parametrize(("gain", "share"), [(0.01, 0.6), (0.5, 1)])
+@pytest.mark.parametrize(("gain", "share"), [(0.01, 0.75), (0.5, 1)])
 def test_part_of_the_old_model_is_kept_unless_that_is_clearly_worse(drawn, model, gain, share):
     def bias(of):
         return of.weights[-1][1][2] - model.weights[-1][1][2]
