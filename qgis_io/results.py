@@ -34,7 +34,7 @@ from ..core.results.schema import (
 )
 from .geometry import moved, to_shapely
 from .maps import is_map_of
-from .project import project, rasters
+from .project import layers_from_top, project, rasters
 
 ROLE, _KEY, _RASTER = "yolso/role", "yolso/run", "yolso/raster"
 """Properties of a layer: its table's role, its result's key, and the id of its map's layer."""
@@ -59,6 +59,10 @@ class Result:
 
     def is_reviewable(self) -> bool:
         return bool(self.layers.keys() & {TREES, CANDIDATES, WOODLAND})
+
+    def is_same_as(self, other: "Result") -> bool:
+        """Processing changes a key as it tags the layers, and a duplicate may stand in for one."""
+        return self.key == other.key or self.anchor in other.layers.values()
 
     def raster(self) -> QgsRasterLayer | None:
         """The map that it was found on, if that is in the project."""
@@ -98,9 +102,9 @@ def attach_description(layer: QgsMapLayer, description: Description, searched: A
 
 
 def find_results(layers: Iterable[QgsMapLayer] | None = None) -> list[Result]:
-    """Among these layers, or the project's. Call it on the main thread."""
+    """Among these layers, or the project's from the oldest. Call it on the main thread."""
     in_file, members = cache(_readable_descriptions), []
-    for layer in project().mapLayers().values() if layers is None else layers:
+    for layer in layers_from_top() if layers is None else layers:
         if isinstance(layer, QgsVectorLayer) and layer.isValid() and layer.isSpatial():
             members += _memberships(layer, in_file)
     # A table that was added by hand joins those of its file that were loaded as a result.
@@ -110,13 +114,14 @@ def find_results(layers: Iterable[QgsMapLayer] | None = None) -> list[Result]:
         key = keys.get(home, home)
         result = found.setdefault(key, replace(own, key=key))
         result.layers.setdefault(role, layer)
-    in_order = dict.fromkeys(keys.get(home, home) for _, _, home, _ in members)
+    # A new result goes to the top of the Layers panel, and a duplicated layer under its original.
+    in_order = dict.fromkeys(keys.get(home, home) for _, _, home, _ in reversed(members))
     return [_completed(found[key]) for key in in_order if found[key].is_reviewable()]
 
 
 def result_of(layer: QgsVectorLayer) -> Result | None:
     """The result that a layer is part of, which need not be in the project."""
-    results = find_results([layer, *project().mapLayers().values()])
+    results = find_results([layer, *layers_from_top()])
     return next((result for result in results if layer in result.layers.values()), None)
 
 

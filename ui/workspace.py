@@ -230,7 +230,7 @@ class Workspace(QObject):
         after_removal, self._after_removal = self._after_removal, False
         fresh = [result for result in self.results if result.key not in known]
         for at, result in enumerate(self.results):
-            if (review := self.review) and review.result.anchor in result.layers.values():
+            if (review := self.review) and review.result.is_same_as(result):
                 review.result.key = result.key
                 review.result.layers = result.layers | review.result.layers
                 self.results[at], fresh = review.result, [r for r in fresh if r is not result]

@@ -1,0 +1,29 @@
+"""The dock keeps up when the map, the result or the project changes under it."""
+
+from dock_fixtures import *  # noqa: F403
+from dock_fixtures import add_map, open_points
+from old_files import old, run_batch  # noqa: F401
+from qgis.core import QgsProject
+
+from yolso.core.features import Feature
+
+
+def open_symbols(user, drawn, name):
+    fields = {"class": name, "confidence": 0.9, "status": "detected"}
+    open_points(user, [Feature(tree.geometry, fields) for tree in drawn.trees[:3]], [name])
+    user.wait_for(lambda: True)
+    return user.review.result
+
+
+def test_a_duplicated_layer_does_not_take_over_its_result(user, drawn):
+    def anchors():
+        user.workspace._scan()
+        return [result.anchor for result in user.workspace.results]
+
+    add_map(user, drawn.path)
+    originals = [open_symbols(user, drawn, name).anchor for name in ("well", "kiln")]
+    # QGIS puts a copy under its original. That of the open result is dragged above it.
+    for original, position in zip(originals, (1, 0), strict=True):
+        group = QgsProject.instance().layerTreeRoot().findLayer(original).parent()
+        group.insertLayer(position, QgsProject.instance().addMapLayer(original.clone(), False))
+        assert anchors() == originals
