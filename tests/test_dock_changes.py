@@ -27,3 +27,13 @@ def test_a_duplicated_layer_does_not_take_over_its_result(user, drawn):
         group = QgsProject.instance().layerTreeRoot().findLayer(original).parent()
         group.insertLayer(position, QgsProject.instance().addMapLayer(original.clone(), False))
         assert anchors() == originals
+
+
+def test_removing_a_layer_goes_on_with_the_same_result(user, drawn):
+    add_map(user, drawn.path)
+    for name in ("well", "kiln"):
+        open_symbols(user, drawn, name)
+    user.workspace.open(first := user.workspace.results[0])
+    QgsProject.instance().removeMapLayer(first.layers["candidates"])
+    user.wait_for(lambda: user.review)
+    assert user.review.result.key == first.key

@@ -80,7 +80,7 @@ class Workspace(QObject):
         self.dataset = DatasetChoice(lambda: self.review)
         self._raster_id, self._jobs = "", set[Job]()
         self._model: tuple[str | None, Model] | None = None
-        self._switching = self._after_removal = False
+        self._switching, self._lost_layer = False, ""
         self._watch = ProjectWatch(self, iface.layerTreeView())
 
     def start(self) -> None:
@@ -227,7 +227,7 @@ class Workspace(QObject):
     def _scan(self) -> None:
         """Open a result that is new to the project, or what is left of one that lost a layer."""
         known, self.results = {result.key for result in self.results}, find_results()
-        after_removal, self._after_removal = self._after_removal, False
+        lost, self._lost_layer = self._lost_layer, ""
         fresh = [result for result in self.results if result.key not in known]
         for at, result in enumerate(self.results):
             if (review := self.review) and review.result.is_same_as(result):
@@ -238,8 +238,9 @@ class Workspace(QObject):
         if fresh and (len(fresh) == 1 or not self.review):
             self.open(self._on_chosen_map(fresh) or fresh[-1])
             self.result_arrived.emit()
-        elif not self.review and after_removal and self.results:
-            self.open(self._on_chosen_map(self.results) or self.results[-1], whole=False)
+        elif not self.review and lost and self.results:
+            left = [result for result in self.results if result.key == lost] or self.results
+            self.open(self._on_chosen_map(left) or left[-1], whole=False)
         self.results_changed.emit()
 
     def _open(self, result: Result, whole: bool) -> None:
@@ -329,8 +330,8 @@ class Workspace(QObject):
 
     def _removing(self, ids: list[str]) -> None:
         if self.review and any(layer.id() in ids for layer in self.review.result.layers.values()):
+            self._lost_layer = self.review.result.key
             self.open(None)
-            self._after_removal = True
         for result in self.results:
             result.layers = {r: each for r, each in result.layers.items() if each.id() not in ids}
         self.results = [result for result in self.results if result.is_reviewable()]
