@@ -37,3 +37,11 @@ def test_removing_a_layer_goes_on_with_the_same_result(user, drawn):
     QgsProject.instance().removeMapLayer(first.layers["candidates"])
     user.wait_for(lambda: user.review)
     assert user.review.result.key == first.key
+
+
+def test_setting_the_symbol_size_stays_on_labels_that_name_no_map(reviewer, drawn):
+    labels = reviewer.review.result
+    open_symbols(reviewer, drawn, "well")
+    reviewer.workspace.open(labels)
+    reviewer.detect_page.symbol_size.setValue(50)
+    assert reviewer.review.result is labels

@@ -112,7 +112,8 @@ class Workspace(QObject):
     def set_symbol_size(self, pixels: float | None = None, metres: float | None = None) -> None:
         if raster := self.raster():
             set_size(raster, pixels, metres)
-            self._raster_changed()
+            self._measure_again()
+            self.raster_changed.emit()
 
     def model(self, reread: bool = False) -> Model:
         """The user's, else the one that was chosen for the review. May raise a `ModelError`."""
