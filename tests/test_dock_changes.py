@@ -3,7 +3,7 @@
 from dock_fixtures import *  # noqa: F403
 from dock_fixtures import add_map, open_points
 from old_files import old, run_batch  # noqa: F401
-from qgis.core import QgsProject
+from qgis.core import QgsProject, QgsVectorLayer
 
 from yolso.core.features import Feature
 
@@ -45,3 +45,14 @@ def test_setting_the_symbol_size_stays_on_labels_that_name_no_map(reviewer, draw
     reviewer.workspace.open(labels)
     reviewer.detect_page.symbol_size.setValue(50)
     assert reviewer.review.result is labels
+
+
+def test_near_misses_that_are_added_again_return_to_the_gallery(reviewer, tmp_path):
+    count = len(reviewer.gallery.rows)
+    QgsProject.instance().removeMapLayer(reviewer.review.result.layers["candidates"])
+    reviewer.wait_for(lambda: reviewer.review)
+    assert len(reviewer.gallery.rows) < count
+    again = QgsVectorLayer(f"{tmp_path}/labels.gpkg|layername=candidates", "candidates")
+    QgsProject.instance().addMapLayer(again)
+    reviewer.wait_for(lambda: "candidates" in reviewer.review.points.layers)
+    assert len(reviewer.gallery.rows) == count

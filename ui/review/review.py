@@ -87,6 +87,7 @@ class Review(QObject):
                 if role in self.result.layers and role not in self._watched:
                     index.load(role, self.result.layers[role], self._within())
                     self._watch(role, self.result.layers[role])
+                    self.changed.emit([])
 
     def recover(self) -> None:
         """Bring back the edits of a QGIS that did not close properly."""
