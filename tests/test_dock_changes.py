@@ -1,9 +1,11 @@
 """The dock keeps up when the map, the result or the project changes under it."""
 
 from dock_fixtures import *  # noqa: F403
-from dock_fixtures import add_map, open_points
+from dock_fixtures import add_map, open_points, place_of, statuses_at
 from old_files import old, run_batch  # noqa: F401
 from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtTest import QTest
 
 from yolso.core.features import Feature
 
@@ -56,3 +58,14 @@ def test_near_misses_that_are_added_again_return_to_the_gallery(reviewer, tmp_pa
     QgsProject.instance().addMapLayer(again)
     reviewer.wait_for(lambda: "candidates" in reviewer.review.points.layers)
     assert len(reviewer.gallery.rows) == count
+
+
+def test_a_point_can_be_rejected_before_the_button_is_let_go(reviewer):
+    reviewer.page.filters.status.setCurrentText("Detected")
+    reviewer.page.tools.points.action.trigger()
+    reviewer.look_at(place := place_of(reviewer, 0), 80)
+    at = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier, reviewer._pixel(place)
+    QTest.mousePress(reviewer.canvas.viewport(), *at)
+    reviewer.press("r", on=reviewer.canvas)
+    QTest.mouseRelease(reviewer.canvas.viewport(), *at)
+    assert statuses_at(reviewer, place) == ["rejected"]

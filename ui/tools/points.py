@@ -61,8 +61,8 @@ class PointTool(SketchTool):
             self.band.draw(QgsGeometry.fromPointXY(event.mapPoint()))
 
     def canvasReleaseEvent(self, event: Any) -> None:
-        held, dragged = self._held, self._has_dragged(event)
-        if not (self.let_go() and (review := self._workspace.review)):
+        held, dragged, review = self._held, self._has_dragged(event), self._workspace.review
+        if not (self.let_go() and review and (held is None or review.points.holds(held))):
             return
         exact = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
         if event.button() == Qt.MouseButton.RightButton:
