@@ -1,9 +1,12 @@
 """The dock keeps up when the map, the result or the project changes under it."""
 
+import threading
+
 from dock_fixtures import *  # noqa: F403
 from dock_fixtures import add_map, open_points, place_of, statuses_at
 from old_files import old, run_batch  # noqa: F401
 from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
@@ -69,3 +72,20 @@ def test_a_point_can_be_rejected_before_the_button_is_let_go(reviewer):
     reviewer.press("r", on=reviewer.canvas)
     QTest.mouseRelease(reviewer.canvas.viewport(), *at)
     assert statuses_at(reviewer, place) == ["rejected"]
+
+
+def test_a_job_that_outlives_the_dock_touches_none_of_its_widgets(user):
+    started, unloaded = threading.Event(), threading.Event()
+
+    def work(feedback):
+        started.set()
+        unloaded.wait(20)
+        feedback.progress(0.5)
+
+    (bar := user.export_page.running).follow(job := user.workspace.run_job("Slow", work))
+    user.wait_for(started.is_set)
+    user.workspace.shut_down()
+    sip.delete(bar._bar)
+    unloaded.set()
+    user.wait_for(lambda: sip.isdeleted(job) or job.progress() == 100)
+    user.workspace._jobs.clear()

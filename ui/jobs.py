@@ -38,6 +38,8 @@ class Job(QgsTask):
     def abandon(self) -> None:
         """Cancel, and deliver nothing: whoever asked is going away."""
         self._abandoned = True
+        if self.receivers(self.progressed):
+            self.progressed.disconnect()
         self.cancel()
 
     def run(self) -> bool:
