@@ -1,16 +1,20 @@
 """The dock keeps up when the map, the result or the project changes under it."""
 
 import threading
+from pathlib import Path
 
+import pytest
 from dock_fixtures import *  # noqa: F403
-from dock_fixtures import add_map, open_points, place_of, statuses_at
+from dock_fixtures import add_map, add_tables, open_points, place_of, statuses_at, write_labels
 from old_files import old, run_batch  # noqa: F401
+from osgeo import gdal
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
 from yolso.core.features import Feature
+from yolso.core.review.lookup import Lookup
 
 
 def open_symbols(user, drawn, name):
@@ -89,3 +93,21 @@ def test_a_job_that_outlives_the_dock_touches_none_of_its_widgets(user):
     unloaded.set()
     user.wait_for(lambda: sip.isdeleted(job) or job.progress() == 100)
     user.workspace._jobs.clear()
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs a list of open files")
+def test_a_closed_project_leaves_its_map_closed(user, drawn, tmp_path, monkeypatch):
+    def is_open():
+        return path in [handle.resolve() for handle in Path("/proc/self/fd").iterdir()]
+
+    monkeypatch.setattr(Lookup, "trace_ahead", Lookup._on_scan)
+    gdal.Translate(str(path := tmp_path / "map.tif"), str(drawn.path), srcWin=(0, 0, 600, 600))
+    add_map(user, path)
+    add_tables(user, write_labels(tmp_path / "labels.gpkg", drawn), "trees", "woodland")
+    for tab, tool in enumerate((user.page.tools.points, user.page.tools.parcels)):
+        user.page.kinds.setCurrentIndex(tab)
+        tool.action.trigger()
+        user.settle()
+    assert is_open()
+    QgsProject.instance().clear()
+    user.wait_for(lambda: not is_open(), 3)

@@ -58,10 +58,10 @@ class Reader(QThread):
             try:
                 feedback.check()
                 self._done.emit(then, work(), feedback)
-            except CancelledError:
-                continue
             except Exception as error:
-                self._done.emit(otherwise, explain(error), feedback)
+                if not isinstance(error, CancelledError):
+                    self._done.emit(otherwise, explain(error), feedback)
+            del work, then, otherwise  # They would keep a map open until the next errand.
 
     def _deliver(self, callback: Then, value: Any, feedback: Feedback) -> None:
         if not feedback.cancelled():

@@ -91,4 +91,5 @@ class Snapping:
 
     def _forget(self) -> None:
         self._reader.restart()
+        self._reader.ask(lambda: setattr(self, "_snapper", None))
         self._chosen_at, self._clicks = None, 0
