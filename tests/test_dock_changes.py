@@ -16,6 +16,8 @@ from qgis.PyQt.QtTest import QTest
 from yolso.core.features import Feature
 from yolso.core.review.lookup import Lookup
 
+# ruff: noqa: F811
+
 
 def open_symbols(user, drawn, name):
     fields = {"class": name, "confidence": 0.9, "status": "detected"}
@@ -111,3 +113,12 @@ def test_a_closed_project_leaves_its_map_closed(user, drawn, tmp_path, monkeypat
     assert is_open()
     QgsProject.instance().clear()
     user.wait_for(lambda: not is_open(), 3)
+
+
+def test_a_batchs_missing_sheet_is_not_stood_in_for_by_the_last_one(user, old):
+    run_batch(old)
+    add_tables(user, old / "new.gpkg", "trees", "woodland")
+    (old / "sheets/west.tif").unlink()
+    user.page.choice.next_sheet.trigger()
+    assert user.review.sheets.in_hand == "west.tif" and user.workspace.raster() is None
+    assert f"Cannot open {old / 'sheets/west.tif'}" in user.iface.messages()

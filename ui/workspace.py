@@ -262,7 +262,7 @@ class Workspace(QObject):
         review.recover()
 
     def _choose_map(self, review: Review) -> None:
-        own = review.sheets.raster() if review.sheets else review.result.raster()
+        own = review.sheets.raster(self.warn) if review.sheets else review.result.raster()
         about = review.result.description
         if own and size_of(own) == Options() and (about.symbol_size or about.symbol_metres):
             set_size(own, about.symbol_size, about.symbol_metres)

@@ -1,5 +1,6 @@
 """The sheets of a batch, which is reviewed one sheet at a time."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +42,17 @@ class BatchSheets:
     def footprint(self) -> Any:
         return outline_of(Path(self._result.path or ""), self.in_hand)
 
-    def raster(self) -> QgsRasterLayer | None:
+    def raster(self, warn: Callable[[str], None]) -> QgsRasterLayer | None:
         """The sheet's own file, which is added to the project in place of the last one's."""
         source, loaded = self._sources[self.in_hand], rasters()
         if not is_openable(source.path):
             return None
         if own := next((raster for raster in loaded if is_file_of(raster, source.path)), None):
             return own
+        borrowed = [raster.id() for raster in loaded if raster.customProperty(_BORROWED)]
         if not (layer := open_raster(source.path, Path(source.name).stem)):
+            project().removeMapLayers(borrowed)
+            warn(f"Cannot open {source.path}. Choose this sheet's map at the top of the dock.")
             return None
         if source.crs:
             layer.setCrs(QgsCoordinateReferenceSystem(source.crs))
@@ -56,5 +60,5 @@ class BatchSheets:
             layer.setCrs(self._result.anchor.crs())
         layer.setCustomProperty(_BORROWED, True)
         show_under(self._result, layer)
-        project().removeMapLayers([r.id() for r in loaded if r.customProperty(_BORROWED)])
+        project().removeMapLayers(borrowed)
         return layer
