@@ -22,7 +22,12 @@ def write_layers(path: Path, tables: Sequence[Table], crs: str, maker: str) -> N
 
 
 def show_layers(path: Path, looks: Sequence[Look], instead_of: Collection[str]) -> None:
-    """The layers with the ids `instead_of` are switched off, until `hide_layers`."""
+    """The layers with the ids `instead_of` are switched off, until `hide_layers`.
+
+    If they have all gone, as with their project, nothing is shown.
+    """
+    if instead_of and not project().mapLayers().keys() & instead_of:
+        return
     hide_layers()
     root: Any = project().layerTreeRoot()
     for node in root.findLayers():

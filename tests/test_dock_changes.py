@@ -122,3 +122,14 @@ def test_a_batchs_missing_sheet_is_not_stood_in_for_by_the_last_one(user, old):
     user.page.choice.next_sheet.trigger()
     assert user.review.sheets.in_hand == "west.tif" and user.workspace.raster() is None
     assert f"Cannot open {old / 'sheets/west.tif'}" in user.iface.messages()
+
+
+def test_a_late_summary_reaches_no_other_result_or_project(reviewer, drawn):
+    pane, project = reviewer.results_page.summary, QgsProject.instance()
+    for leave, layers in ((lambda: open_symbols(reviewer, drawn, "well"), 1), (project.clear, 0)):
+        pane.start.click()
+        leave()
+        reviewer.wait_for(lambda: pane.running.job is None)
+        assert not pane.outcome.text()
+        assert sum("Summary" in each.name() for each in project.mapLayers().values()) == layers
+    assert reviewer.iface.messages().count("has finished") == 2

@@ -53,8 +53,14 @@ class Pane(QWidget):
         return button(picture, text, self.workspace.reporting()(slot))
 
     def run(self, title: str, work: Callable[[Feedback], Any], then: Callable[[Any], None]) -> None:
+        def finish(outcome: Any) -> None:
+            then(outcome)
+            if self.workspace.review is not review and self.files:
+                self.workspace.tell(f"{title} has finished. See {self.files[0]}.")
+                self.say("")
+
         self.say("")
-        job = self.workspace.run_job(title, work, then)
+        review, job = self.workspace.review, self.workspace.run_job(title, work, finish)
         job.failed.connect(self.say)
         self.running.follow(job)
 
