@@ -133,3 +133,14 @@ def test_a_late_summary_reaches_no_other_result_or_project(reviewer, drawn):
         assert not pane.outcome.text()
         assert sum("Summary" in each.name() for each in project.mapLayers().values()) == layers
     assert reviewer.iface.messages().count("has finished") == 2
+
+
+def test_a_late_export_does_not_give_its_dataset_to_the_next_project(reviewer):
+    reviewer.look_at(place_of(reviewer, 0), 20)
+    reviewer.page.checking.view.trigger()
+    folder = reviewer.workspace.dataset.folder()
+    reviewer.dock.show_page("export")
+    reviewer.push(reviewer.export_page.export)
+    QgsProject.instance().clear()
+    reviewer.wait_for(lambda: reviewer.export_page.running.job is None)
+    assert folder.is_dir() and reviewer.workspace.dataset.folder() != folder

@@ -47,12 +47,13 @@ def can_export(workspace: Workspace) -> bool:
 
 def start_export(workspace: Workspace, then: Callable[[Path], None] | None = None) -> Job | None:
     """On success `then` gets the folder. Returns None, having told the user why, if it cannot."""
-    dataset = workspace.dataset
+    dataset, layers = workspace.dataset, set(project().mapLayers())
     folder, subjects = dataset.folder(), dataset.subjects()
 
     def finish(_: Exported) -> None:
         reload_layers(project(), folder)
-        dataset.choose(str(folder), subjects)
+        if layers & project().mapLayers().keys():  # Otherwise another project is open.
+            dataset.choose(str(folder), subjects)
         if then:
             then(folder)
 
