@@ -144,3 +144,13 @@ def test_a_late_export_does_not_give_its_dataset_to_the_next_project(reviewer):
     QgsProject.instance().clear()
     reviewer.wait_for(lambda: reviewer.export_page.running.job is None)
     assert folder.is_dir() and reviewer.workspace.dataset.folder() != folder
+
+
+def test_a_parcel_click_on_a_plain_scan_asks_for_the_docks_own_field(user, drawn, tmp_path):
+    gdal.GetDriverByName("GTiff").Create(str(tmp_path / "plain.tif"), 300, 300).FlushCache()
+    add_map(user, tmp_path / "plain.tif")
+    open_symbols(user, drawn, "well")
+    user.canvas.setMapTool(user.page.tools.parcel_tool)
+    user.click(tuple(user.canvas.center()))
+    user.wait_for(user.iface.messages)
+    assert "Set Symbol size to" in user.iface.messages()

@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from typing import Any
 
 from qgis.core import Qgis
@@ -13,6 +14,7 @@ _MOST_LINES = 8
 
 
 def push_message(bar: Any, message: str, level: Qgis.MessageLevel, seconds: int) -> None:
+    message = re.sub(r"SYMBOL_(SIZE|METRES)( \(--[\w-]+\))?", "Symbol size", message)
     item = QgsMessageBarItem("YOLSO", html.escape(message, False), level, seconds)
     text: Any = item.findChild(QTextBrowser)
     most, style = _MOST_LINES * text.fontMetrics().height(), text.styleSheet()

@@ -1,6 +1,5 @@
 """Runs a detection in the background, into a new result or into the one under review."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,10 +53,8 @@ def start_detection(
         try:
             found, choice = detect_on(source, model_path, options, about, feedback)
         except ScaleError as error:
-            cause = re.sub(r"SYMBOL_(SIZE|METRES)( \(--[\w-]+\))?", "Symbol size", str(error))
-            raise ScaleError(
-                f"{cause} Or, with the button beside Symbol size, drag a box round one symbol."
-            ) from error
+            advice = "Or, with the button beside Symbol size, drag a box round one symbol."
+            raise ScaleError(f"{error} {advice}") from error
         return found, choice, None if joined else write(found)
 
     def deliver(outcome: tuple[Finds, Choice, Path | None]) -> None:
