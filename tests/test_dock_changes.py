@@ -2,6 +2,7 @@
 
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from dock_fixtures import *  # noqa: F403
@@ -13,6 +14,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 
+from yolso.core.errors import YolsoError
 from yolso.core.features import Feature
 from yolso.core.review.lookup import Lookup
 
@@ -154,3 +156,17 @@ def test_a_parcel_click_on_a_plain_scan_asks_for_the_docks_own_field(user, drawn
     user.click(tuple(user.canvas.center()))
     user.wait_for(user.iface.messages)
     assert "Set Symbol size to" in user.iface.messages()
+
+
+def test_a_retraining_whose_export_fails_does_not_repeat_the_last_verdict(reviewer, monkeypatch):
+    def refuse(*_):
+        raise YolsoError("The disk is full.")
+
+    monkeypatch.setattr("yolso.ui.exporting.export_sheet", refuse)
+    reviewer.page.checking.whole.trigger()
+    reviewer.dock.show_page("retrain")
+    page = reviewer.dock.pages["retrain"]
+    page.outcome = SimpleNamespace(path="last", better=True, verdict=lambda: "It is better.")
+    reviewer.push(page.retrain)
+    reviewer.wait_for(lambda: page.job is None)
+    assert page.status.text() == "The disk is full."

@@ -95,7 +95,6 @@ class RetrainPage(QWidget):
             self.minutes.value(),
             network=self.network.currentData(),
         )
-        self.outcome = None
         self.curve.clear()
         self.curve.show()
         job = self._workspace.run_job(
@@ -113,7 +112,7 @@ class RetrainPage(QWidget):
                 self._refresh()
 
         problems = ["Stopped before there was a model to keep."]
-        self.job, self._stopping = job, False
+        self.job, self.outcome, self._stopping = job, None, False
         job.progressed.connect(self._progressed)
         job.failed.connect(problems.append)
         job.ended.connect(ended)
