@@ -9,7 +9,7 @@ from dock_fixtures import *  # noqa: F403
 from dock_fixtures import add_map, add_tables, open_points, place_of, statuses_at, write_labels
 from old_files import old, run_batch  # noqa: F401
 from osgeo import gdal
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
@@ -170,3 +170,12 @@ def test_a_retraining_whose_export_fails_does_not_repeat_the_last_verdict(review
     reviewer.push(page.retrain)
     reviewer.wait_for(lambda: page.job is None)
     assert page.status.text() == "The disk is full."
+
+
+def test_a_map_whose_crs_is_put_right_is_measured_again(reviewer):
+    raster, sheet = reviewer.workspace.raster(), reviewer.review.ground
+    right = raster.crs()
+    raster.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    reviewer.workspace.open(reviewer.review.result)
+    raster.setCrs(right)
+    assert reviewer.review.ground == sheet

@@ -31,6 +31,7 @@ from ..qgis_io.records import Record
 from ..qgis_io.results import Result, find_results, map_under
 from ..qgis_io.symbol_size import set_size, size_of
 from .canvas import view_outline
+from .connections import Connections
 from .dataset import DatasetChoice
 from .jobs import Job
 from .messages import push_message
@@ -78,7 +79,7 @@ class Workspace(QObject):
         self.model_path = ""
         """For `load_model`. Change it with `set_model_path`."""
         self.dataset = DatasetChoice(lambda: self.review)
-        self._raster_id, self._jobs = "", set[Job]()
+        self._raster_id, self._map_signals, self._jobs = "", Connections(), set[Job]()
         self._model: tuple[str | None, Model] | None = None
         self._switching, self._lost_layer = False, ""
         self._watch = ProjectWatch(self, iface.layerTreeView())
@@ -103,6 +104,9 @@ class Workspace(QObject):
     def set_raster(self, layer: QgsMapLayer | None) -> None:
         if (chosen := layer.id() if layer else "") != self._raster_id:
             self._raster_id = chosen
+            self._map_signals.close()
+            for signal in (layer.crsChanged, layer.dataSourceChanged) if layer else ():
+                self._map_signals.add(signal, self._measure_again)
             self._raster_changed()
 
     def symbol_size(self) -> Options:
