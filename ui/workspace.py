@@ -31,6 +31,7 @@ from ..qgis_io.records import Record
 from ..qgis_io.results import Result, find_results, map_under
 from ..qgis_io.symbol_size import set_size, size_of
 from .canvas import view_outline
+from .connections import Connections
 from .dataset import DatasetChoice
 from .jobs import Job
 from .messages import push_message
@@ -78,9 +79,9 @@ class Workspace(QObject):
         self.model_path = ""
         """For `load_model`. Change it with `set_model_path`."""
         self.dataset = DatasetChoice(lambda: self.review)
-        self._raster_id, self._jobs = "", set[Job]()
+        self._raster_id, self._map_signals, self._jobs = "", Connections(), set[Job]()
         self._model: tuple[str | None, Model] | None = None
-        self._switching = self._after_removal = False
+        self._switching, self._lost_layer = False, ""
         self._watch = ProjectWatch(self, iface.layerTreeView())
 
     def start(self) -> None:
@@ -103,6 +104,9 @@ class Workspace(QObject):
     def set_raster(self, layer: QgsMapLayer | None) -> None:
         if (chosen := layer.id() if layer else "") != self._raster_id:
             self._raster_id = chosen
+            self._map_signals.close()
+            for signal in (layer.crsChanged, layer.dataSourceChanged) if layer else ():
+                self._map_signals.add(signal, self._measure_again)
             self._raster_changed()
 
     def symbol_size(self) -> Options:
@@ -112,7 +116,8 @@ class Workspace(QObject):
     def set_symbol_size(self, pixels: float | None = None, metres: float | None = None) -> None:
         if raster := self.raster():
             set_size(raster, pixels, metres)
-            self._raster_changed()
+            self._measure_again()
+            self.raster_changed.emit()
 
     def model(self, reread: bool = False) -> Model:
         """The user's, else the one that was chosen for the review. May raise a `ModelError`."""
@@ -227,10 +232,10 @@ class Workspace(QObject):
     def _scan(self) -> None:
         """Open a result that is new to the project, or what is left of one that lost a layer."""
         known, self.results = {result.key for result in self.results}, find_results()
-        after_removal, self._after_removal = self._after_removal, False
+        lost, self._lost_layer = self._lost_layer, ""
         fresh = [result for result in self.results if result.key not in known]
         for at, result in enumerate(self.results):
-            if (review := self.review) and review.result.anchor in result.layers.values():
+            if (review := self.review) and review.result.is_same_as(result):
                 review.result.key = result.key
                 review.result.layers = result.layers | review.result.layers
                 self.results[at], fresh = review.result, [r for r in fresh if r is not result]
@@ -238,8 +243,9 @@ class Workspace(QObject):
         if fresh and (len(fresh) == 1 or not self.review):
             self.open(self._on_chosen_map(fresh) or fresh[-1])
             self.result_arrived.emit()
-        elif not self.review and after_removal and self.results:
-            self.open(self._on_chosen_map(self.results) or self.results[-1], whole=False)
+        elif not self.review and lost and self.results:
+            left = [result for result in self.results if result.key == lost] or self.results
+            self.open(self._on_chosen_map(left) or left[-1], whole=False)
         self.results_changed.emit()
 
     def _open(self, result: Result, whole: bool) -> None:
@@ -260,7 +266,7 @@ class Workspace(QObject):
         review.recover()
 
     def _choose_map(self, review: Review) -> None:
-        own = review.sheets.raster() if review.sheets else review.result.raster()
+        own = review.sheets.raster(self.warn) if review.sheets else review.result.raster()
         about = review.result.description
         if own and size_of(own) == Options() and (about.symbol_size or about.symbol_metres):
             set_size(own, about.symbol_size, about.symbol_metres)
@@ -329,8 +335,8 @@ class Workspace(QObject):
 
     def _removing(self, ids: list[str]) -> None:
         if self.review and any(layer.id() in ids for layer in self.review.result.layers.values()):
+            self._lost_layer = self.review.result.key
             self.open(None)
-            self._after_removal = True
         for result in self.results:
             result.layers = {r: each for r, each in result.layers.items() if each.id() not in ids}
         self.results = [result for result in self.results if result.is_reviewable()]
