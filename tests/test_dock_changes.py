@@ -179,3 +179,15 @@ def test_a_map_whose_crs_is_put_right_is_measured_again(reviewer):
     reviewer.workspace.open(reviewer.review.result)
     raster.setCrs(right)
     assert reviewer.review.ground == sheet
+
+
+def test_a_project_saved_into_another_folder_keeps_its_dataset(user, tmp_path):
+    dataset, project = user.workspace.dataset, QgsProject.instance()
+    for folder in ("first/labels", "second"):
+        (tmp_path / folder).mkdir(parents=True)
+    project.write(str(tmp_path / "first" / "study.qgs"))
+    dataset.choose(str(tmp_path / "first" / "labels"))
+    project.write(str(tmp_path / "second" / "study.qgs"))
+    assert dataset.folder() == tmp_path / "first" / "labels"
+    (tmp_path / "first" / "labels").rename(tmp_path / "second" / "labels")
+    assert dataset.folder() == tmp_path / "second" / "labels"

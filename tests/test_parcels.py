@@ -158,6 +158,8 @@ def test_a_click_on_open_ground_says_so(drawn, model, tmp_path):
     scan = FileScan(Original(drawn.path, tmp_path).tiff(np.full((7000, 7000), 255, np.uint8)).path)
     with pytest.raises(YolsoError, match="No drawn boundary"):
         parcel_at(scan, model, scan.to_map(scan.centre()[None])[0])
+    with pytest.raises(YolsoError, match="not on"):
+        parcel_at(scan, model, (0, 0))
 
 
 def test_a_scrap_joins_the_parcel_round_it_but_not_one_of_two_beside_it():

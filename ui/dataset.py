@@ -13,7 +13,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..core.dataset.formats import SHAPEFILES
 from ..core.dataset.manifest import FILE_NAME
-from ..qgis_io.project import project
+from ..qgis_io.project import path_from, project, stored_path
 from ..qgis_io.storage import home_folder
 from .jobs import Job
 from .review.review import Review
@@ -39,7 +39,7 @@ class DatasetChoice(QObject):
         """It may not exist yet."""
         chosen, subjects = _chosen(), self.subjects()
         if known := [chosen[subject] for subject in subjects if subject in chosen]:
-            return Path(project().readPath(known[0]))
+            return path_from(known[0])
         suffix = re.sub(r"[^\w-]+", "_", min(subjects))[:60]
         usual = home_folder() / f"yolso_dataset_{suffix}".rstrip("_")
         if project().homePath():
@@ -53,8 +53,7 @@ class DatasetChoice(QObject):
         subjects = subjects or self.subjects()
         chosen = {subject: old for subject, old in _chosen().items() if subject not in subjects}
         if path:
-            stored = project().writePath(str(Path(path).absolute()))
-            chosen |= dict.fromkeys(subjects, stored)
+            chosen |= dict.fromkeys(subjects, stored_path(path))
         project().writeEntry(*_ENTRY, json.dumps(chosen))
         self.changed.emit()
 

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from ..arrays import Bytes, Floats
 from ..errors import YolsoError
+from ..feedback import SILENT, Feedback
 from ..network.model import Model, load_model
 from ..network.numpy_engine import NumpyEngine
 from ..raster.lattice import Lattice, lattice_for
@@ -37,12 +38,18 @@ class ParcelView:
     """The parcels in a window that can grow. No ground is run through the network twice."""
 
     def __init__(
-        self, scan: Scan, model: Model, xy: Place, options: Options | None, reach: int = _WIDE_VIEW
+        self,
+        scan: Scan,
+        model: Model,
+        xy: Place,
+        options: Options | None,
+        reach: int = _WIDE_VIEW,
+        feedback: Feedback = SILENT,
     ) -> None:
         self._model, lattice, (x, y) = _placed(scan, model, xy, options)
         self._mosaic = Mosaic([scan], lattice, self._model.channels)
         self.window = Window(x, y, x, y).grown(reach).aligned(self._model.period)
-        details, self._ink = _details(self._mosaic, self._model, self.window)
+        details, self._ink = _details(self._mosaic, self._model, self.window, feedback)
         self._lines = details.lines
         self._divide()
 
@@ -111,6 +118,8 @@ def parcel_at(scan: Scan, model: Model, xy: Place, options: Options | None = Non
         if not (sides := view.open_sides(xy)):
             break
         view.extend(sides)
+    if not shapely.intersects_xy(scan.footprint(), *xy):
+        raise YolsoError(f"That spot is not on {scan.name}.")
     raise YolsoError("No drawn boundary encloses this spot. Draw the outline instead.")
 
 
@@ -153,9 +162,11 @@ def _placed(
     return model, lattice, np.floor(lattice.from_map(np.array([xy], float))[0]).astype(int).tolist()
 
 
-def _details(mosaic: Mosaic, model: Model, view: Window) -> tuple[Details, Bytes]:
-    ink = mosaic.ink(view.grown(model.border), model.symbol_px)
-    cells = read_cells(model, NumpyEngine(model).run(ink), ink)
+def _details(
+    mosaic: Mosaic, model: Model, view: Window, feedback: Feedback = SILENT
+) -> tuple[Details, Bytes]:
+    ink = mosaic.ink(view.grown(model.border), model.symbol_px, feedback)
+    cells = read_cells(model, NumpyEngine(model).run(ink, feedback), ink)
     if cells.details is None:
         raise YolsoError(f"The model {model.name} does not mark boundaries.")
     return cells.details, cells.ink

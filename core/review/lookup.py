@@ -29,7 +29,7 @@ class Lookup:
     _lines: Lines | None = None
     _parcels: ParcelView | None = None
     _turn: Any = field(default_factory=threading.Lock)
-    """A scan serves one thread at a time."""
+    """A web map serves one thread at a time."""
 
     def look_ahead(self, place: Any, feedback: Feedback) -> None:
         """So that `settings` near there need no reading."""
@@ -46,11 +46,12 @@ class Lookup:
             return [self._setting(scan, place, symbols, feedback) for place in places]
 
     def trace_ahead(self, place: Any, feedback: Feedback) -> None:
-        """So that a `parcel` near there needs no reading."""
+        """So that a `parcel` near there needs no reading. Only for a file."""
         with self._turn:
             scan, xy = self._on_scan(place, feedback)
-            if not (self._parcels and self._parcels.is_centred_on(xy)):
-                self._parcels = ParcelView(scan, self.model, xy, self.size)
+        # A file serves any number of threads, so a click need not wait for this.
+        if not (self._parcels and self._parcels.is_centred_on(xy)):
+            self._parcels = ParcelView(scan, self.model, xy, self.size, feedback=feedback)
 
     def parcel(self, place: Any, feedback: Feedback) -> Any:
         with self._turn:
