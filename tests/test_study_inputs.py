@@ -170,3 +170,9 @@ def test_a_cancelled_study_leaves_no_file(provider, tmp_path, name):
     last = never.asked - 1
     for moment in {0, last // 2, last - 8, last - 2, last - 1, last}:
         assert not files_left(CancelledAt(moment), tmp_path / str(moment))
+
+
+def test_one_sheet_among_a_whole_countrys_parishes_is_still_mapped(run, tmp_path):
+    write_layer(tmp_path / "england.gpkg", [SHEET, box(-200_000, -300_000, 100_000, -1000)])
+    said = run("summarise old.gpkg --zones england.gpkg")[1]
+    assert "200 trees" in said and "None of" not in said

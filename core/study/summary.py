@@ -276,7 +276,7 @@ def _add_cautions(summary: Summary, zones: Layer | None) -> None:
             "and a zero may mean that nobody looked there."
         )
         return
-    if zones and not summary.value("mapped_pc"):
+    if zones and not summary.columns["mapped_pc"][-1]:
         say(f"None of {zones.name} lies on the searched ground. Are both in the right CRS?")
     if outside := int((~summary.searched.holds(summary.trees)).sum()):
         say(f"Trees that stand outside the searched ground are not counted: {outside:,}.")

@@ -90,7 +90,7 @@ def write_report(path: Path, summary: Summary, feedback: Feedback) -> None:
 
 def headline(summary: Summary) -> str:
     value, held = summary.value, []
-    if value("mapped_pc") == 0:
+    if summary.columns["mapped_pc"][-1] == 0:
         return "None of this ground is mapped."
     if (trees := value("trees")) is not None:
         held.append(counted(trees, summary.survey.noun))
@@ -239,8 +239,8 @@ def _zone_chart(summary: Summary, column: str, title: str) -> Iterator[Html]:
     words = number if column.startswith("trees") else hectares
     rows = []
     for zone in known[:_MOST_BARS]:
-        share = summary.value("mapped_pc", zone)
-        part = f" ({per_cent(share, 100)} mapped)" if share is not None and share < 95 else ""
+        share = summary.columns["mapped_pc"][zone]
+        part = f" ({per_cent(share, 100)} mapped)" if share < 95 else ""
         rows.append(
             (labels[zone], values[zone], words(values[zone]) + part, GREENS[3 - bool(part)])
         )
