@@ -178,3 +178,13 @@ def test_the_algorithm_and_the_command_share_one_sample(provider, tmp_path, caps
         processing.run("yolso:sample", parameters | {"SIDE": 100})
     assert main(["sample", str(path), "--redraw"]) == 0
     assert open_survey(str(path)).sample.known.areas(1)[0] == pytest.approx(12 * 100**2 * 4)
+
+
+def test_classes_called_low_and_high_do_not_pass_for_the_interval(sample):
+    usual = survey(squares(sample, range(10)), missed=MISSED[:0], sample=sample)
+    low, high = (
+        trees(half, **{"class": n}) for half, n in ((GRID + 20, "low"), (GRID + 40, "high"))
+    )
+    summary = summarise(replace(usual, trees=layer(low + high)))
+    assert 400 < summary.value("trees_low") <= 800 < summary.value("trees_high")
+    assert summary.value(summary.tree_classes["low"]) == 400

@@ -23,7 +23,7 @@ from .plane import Plane
 from .progress import Progress, progress_of
 from .reading import Categories, Trees, Woods, read_ground, read_trees, read_woods
 from .survey import Survey
-from .zone_estimates import zone_estimates
+from .zone_estimates import NAMES, zone_estimates
 from .zones import Zones, given_zones, grid_zones, one_zone
 
 FIGURES: dict[str, int] = {
@@ -210,8 +210,11 @@ def _add_trees(summary: Summary, mapped: Measure, trees: Trees, feedback: Feedba
         for setting in ("boundary", "open"):
             summary.columns[f"trees_{setting}"] = by_setting.get(setting, none.copy())
     if list(by_class) != [""]:
+        # A class called `low` must not take the interval's column.
+        names = FieldNames([*summary.columns, *NAMES[0]])
         for name, counts in by_class.items():
-            summary.tree_classes[name] = summary.add(f"trees_{slug(name)}", counts, 0)
+            column = names.claim(f"trees_{slug(name)}")
+            summary.tree_classes[name] = summary.add(column, counts, 0)
 
 
 def _add_woods(
