@@ -176,3 +176,8 @@ def test_one_sheet_among_a_whole_countrys_parishes_is_still_mapped(run, tmp_path
     write_layer(tmp_path / "england.gpkg", [SHEET, box(-200_000, -300_000, 100_000, -1000)])
     said = run("summarise old.gpkg --zones england.gpkg")[1]
     assert "200 trees" in said and "None of" not in said
+
+
+def test_a_year_may_head_a_column(run, tmp_path):
+    write_csv(tmp_path / "trees.csv", "easting,northing,2019", WEST, ",fair")
+    assert f"There are {len(WEST)} trees" in run("summarise trees.csv")[1]

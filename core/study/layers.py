@@ -146,7 +146,9 @@ class FileLayer(Layer):
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        with gdal.OpenEx(str(self._path), gdal.OF_VECTOR) as dataset:
+        # Or a first row with a number in it, such as a year, would be taken for data.
+        options = ["HEADERS=YES"] * (self._path.suffix.lower() == ".csv")
+        with gdal.OpenEx(str(self._path), gdal.OF_VECTOR, open_options=options) as dataset:
             layers = [dataset.GetLayer(index) for index in range(dataset.GetLayerCount())]
             names = ", ".join(layer.GetName() for layer in layers) or "none"
             if self._table:
