@@ -16,6 +16,7 @@ from yolso.core.errors import CancelledError
 from yolso.core.features import Feature, Table
 from yolso.core.results.description import Description
 from yolso.core.results.writing import geopackage, write_outputs
+from yolso.core.vectors import read_features
 
 PLACES = np.random.default_rng(0).uniform(20, 980, (200, 2))
 SHEET, WOOD = box(0, 0, 1000, 1000), box(0, 0, 15, 400)
@@ -181,3 +182,10 @@ def test_one_sheet_among_a_whole_countrys_parishes_is_still_mapped(run, tmp_path
 def test_a_year_may_head_a_column(run, tmp_path):
     write_csv(tmp_path / "trees.csv", "easting,northing,2019", WEST, ",fair")
     assert f"There are {len(WEST)} trees" in run("summarise trees.csv")[1]
+
+
+def test_two_columns_with_one_heading_are_both_kept(run, tmp_path):
+    write_csv(tmp_path / "trees.csv", "x,y,Date,Date", WEST, ",planted,inspected")
+    run("compare old.gpkg trees.csv -o change.gpkg")
+    fields = read_features("change.gpkg", "tree_change")[0][0].fields
+    assert (fields["Date"], fields["Date_2"]) == ("planted", "inspected")

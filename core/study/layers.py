@@ -18,6 +18,7 @@ from ..errors import YolsoError
 from ..features import Feature
 from ..gdal_calls import gdal_errors
 from ..raster.crs import identified
+from .fields import FieldNames
 
 Box = Sequence[float]
 Row = tuple[bytes | None, Sequence[Any]]
@@ -82,9 +83,11 @@ class FileLayer(Layer):
         with self._errors(), self._opened() as layer:
             self.count, self._key = layer.GetFeatureCount(), layer.GetFIDColumn()
             self.fields = {self._key: int} if self._key else {}
-            for field in layer.schema:
+            # A spreadsheet may use a heading twice.
+            self._names = list(map(FieldNames().claim, (each.GetName() for each in layer.schema)))
+            for name, field in zip(self._names, layer.schema, strict=True):
                 boolean = field.GetSubType() == ogr.OFSTBoolean
-                self.fields[field.GetName()] = bool if boolean else _TYPES.get(field.GetType(), str)
+                self.fields[name] = bool if boolean else _TYPES.get(field.GetType(), str)
             reference, is_table = layer.GetSpatialRef(), layer.GetGeomType() == ogr.wkbNone
             own = reference.ExportToWkt() if reference and not reference.IsLocal() else ""
         self._columns: list[str] = []
@@ -112,8 +115,7 @@ class FileLayer(Layer):
 
     def _rows(self, names: Sequence[str], boxes: Sequence[Box] | None) -> Iterator[Row]:
         with self._opened() as layer:
-            every = [field.GetName() for field in layer.schema]
-            getters = [self._getter(name, every) for name in names]
+            getters = list(map(self._getter, names))
             for row in layer if boxes is None else _in_boxes(layer, boxes):
                 shape = row.GetGeometryRef()
                 if shape is not None and shape.HasCurveGeometry():
@@ -131,10 +133,10 @@ class FileLayer(Layer):
         found = [next(filter(None, map(own.get, names)), "") for names in headings]
         return found if all(found) else []
 
-    def _getter(self, name: str, every: list[str]) -> Any:
-        if name not in every:
+    def _getter(self, name: str) -> Any:
+        if name not in self._names:
             return ogr.Feature.GetFID
-        index, kind = every.index(name), self.fields[name]
+        index, kind = self._names.index(name), self.fields[name]
         get = {
             int: ogr.Feature.GetFieldAsInteger64,
             bool: ogr.Feature.GetFieldAsInteger64,
