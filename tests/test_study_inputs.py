@@ -189,3 +189,9 @@ def test_two_columns_with_one_heading_are_both_kept(run, tmp_path):
     run("compare old.gpkg trees.csv -o change.gpkg")
     fields = read_features("change.gpkg", "tree_change")[0][0].fields
     assert (fields["Date"], fields["Date_2"]) == ("planted", "inspected")
+
+
+def test_a_heading_in_a_windows_code_page_is_refused_by_name(run, tmp_path):
+    (tmp_path / "trees.csv").write_text("x,y,Canopy m²\n467100,440100,12\n", "cp1252")
+    status, said = run("compare old.gpkg trees.csv -o change.gpkg")
+    assert status and "trees.csv has text in an unknown encoding" in said

@@ -78,6 +78,7 @@ def batches(
         raise LimitError(
             f"{layer.name} has {layer.count:,} features, and the limit is {MOST_FEATURES:,}."
         )
+    check_text([names], layer)
     # In an inventory, a `candidate` is a real tree that may prove a veteran.
     status = None if every_status or not layer.field("confidence") else layer.field("status")
     asked = [*names, status] if status and status not in names else list(names)
