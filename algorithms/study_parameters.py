@@ -14,9 +14,9 @@ from qgis.core import (
 )
 
 from ..core.errors import YolsoError
-from ..core.files import check_writable
 from ..core.html_page import check_page
 from ..core.study.layers import Layer
+from ..core.study.summary_report import check_spreadsheet
 from ..core.study.survey import Survey
 from ..qgis_io.results import Result, result_of
 from ..qgis_io.surveys import Picked, QgisLayer, picked_survey
@@ -84,7 +84,7 @@ class Given:
         if not self._parameters.get(name):
             return None
         path = Path(self._algorithm.parameterAsFileOutput(self._parameters, name, self._context))
-        (check_page if name == REPORT else check_writable)(path)
+        (check_page if name == REPORT else check_spreadsheet)(path)
         return path
 
     def _picked(self, name: str) -> Picked | None:

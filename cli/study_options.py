@@ -9,6 +9,7 @@ from ..core.files import check_writable
 from ..core.html_page import check_page
 from ..core.results.description import Description
 from ..core.results.writing import GEOPACKAGE, Output, write_outputs
+from ..core.study.summary_report import check_spreadsheet
 
 LAYER = "FILE[|layername=NAME]"
 _DRIVERS = {".gpkg": GEOPACKAGE, ".shp": "ESRI Shapefile", ".geojson": "GeoJSON"}
@@ -35,8 +36,10 @@ def check_outputs(
         raise OutputError(f"The name of the output, {layers}, must end in {' or '.join(allowed)}.")
     if report:
         check_page(report)
-    for path in filter(None, (layers, table)):
-        check_writable(path)
+    if table:
+        check_spreadsheet(table)
+    if layers:
+        check_writable(layers)
 
 
 def write_layers(path: Path | None, tables: list[Table], crs: str, maker: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import processing
 import pytest
 import shapely
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsProcessingException, QgsProcessingFeedback
 from study_helpers import CORNER, box, own_layers, trees, wood, write_layer, write_result
 
 from yolso.cli import main
@@ -195,3 +195,10 @@ def test_a_heading_in_a_windows_code_page_is_refused_by_name(run, tmp_path):
     (tmp_path / "trees.csv").write_text("x,y,Canopy m²\n467100,440100,12\n", "cp1252")
     status, said = run("compare old.gpkg trees.csv -o change.gpkg")
     assert status and "trees.csv has text in an unknown encoding" in said
+
+
+def test_a_spreadsheet_must_be_named_csv(run, provider, tmp_path):
+    assert "must end in .csv" in run("summarise old.gpkg --table parishes.xlsx")[1]
+    outputs = {"OUTPUT": "TEMPORARY_OUTPUT", "TABLE": str(tmp_path / "parishes.xlsx")}
+    with pytest.raises(QgsProcessingException, match=r"must end in \.csv"):
+        processing.run("yolso:summarise", own_layers(tmp_path / "old.gpkg") | outputs)

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from ..errors import OutputError
 from ..feedback import Feedback
-from ..files import replacing
+from ..files import check_writable, replacing
 from ..html_page import Html, cards, caution, small, table, tag, write_page
 from ..results.words import TREE, counted, plural
 from ..results.writing import Output, check_output
@@ -42,6 +43,13 @@ _COLUMNS: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "other_ha": ("Other ha", hectares),
     "boundary_km": ("Boundary km", hectares),
 }
+
+
+def check_spreadsheet(path: Path) -> None:
+    """Call it before the job. Under any other name, GDAL would make a folder."""
+    if path.suffix.lower() != ".csv":
+        raise OutputError(f"The name of the spreadsheet, {path}, must end in .csv.")
+    check_writable(path)
 
 
 @contextmanager
