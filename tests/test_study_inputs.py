@@ -202,3 +202,12 @@ def test_a_spreadsheet_must_be_named_csv(run, provider, tmp_path):
     outputs = {"OUTPUT": "TEMPORARY_OUTPUT", "TABLE": str(tmp_path / "parishes.xlsx")}
     with pytest.raises(QgsProcessingException, match=r"must end in \.csv"):
         processing.run("yolso:summarise", own_layers(tmp_path / "old.gpkg") | outputs)
+
+
+def test_a_result_from_a_world_file_takes_the_crs_that_is_given(run, tmp_path):
+    write_result(tmp_path / "bare.gpkg", trees(PLACES), [], SHEET, crs="")
+    write_layer(tmp_path / "zones.gpkg", [SHEET.buffer(9)], "EPSG:4326")
+    run("sample bare.gpkg")
+    command = "summarise bare.gpkg --zones zones.gpkg"
+    assert "has no CRS" in run(command)[1]
+    assert "200 trees" in run(f"{command} --crs EPSG:27700")[1]

@@ -27,12 +27,17 @@ def result_survey(
     path: Path | None,
     loaded: Mapping[str, Layer] | None = None,
     searched: Iterable[Any] = (),
+    crs: str = "",
 ) -> Survey:
-    """Layers that are `loaded`, with their unsaved edits, stand in for the tables at `path`."""
+    """Layers that are `loaded`, with their unsaved edits, stand in for the tables at `path`.
+
+    `crs` is for tables that have none, as those of a map with only a world file.
+    """
     layers, sample = dict(loaded or {}), None
     if path:
         stored = {role: name for role, name in description.tables.items() if role in ROLES}
-        layers |= {role: FileLayer(path, stored[role]) for role in stored.keys() - layers.keys()}
+        for role in stored.keys() - layers.keys():
+            layers[role] = FileLayer(path, stored[role], crs if description.georeferenced else "")
         with open_package(path, description) as package:
             searched, sample = package.searched().values(), stored_sample(package)
     crs = next((layer.crs for layer in layers.values()), "")
@@ -103,7 +108,7 @@ def open_survey(
     """A result, a saved one, or a plain layer, whose polygons are woods unless `crowns`."""
     (path, description), table = find_result(source), _parts(source)[1]
     if description:
-        survey = result_survey(description, path)
+        survey = result_survey(description, path, crs=crs)
     elif not table and {TREES, WOODLAND} & set(names := tables_in(path)) and names[1:]:
         layers: dict[str, Any] = {
             role: FileLayer(path, role, crs) for role in (*ROLES, SEARCHED) if role in names

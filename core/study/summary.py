@@ -115,6 +115,9 @@ def summarise(
     if zones and grid:
         raise YolsoError("Give either zones or a grid, not both.")
     plane = survey.sample.plane if survey.sample else survey.plane(zones)
+    if plane.georeferenced and not plane.crs:
+        # The sample may have been drawn before the result's CRS was known.
+        plane = replace(plane, crs=survey.crs)
     if zones and zones.crs and not plane.georeferenced:
         raise YolsoError(
             f"{survey.title} is not georeferenced, so it lies in none of {zones.name}."
