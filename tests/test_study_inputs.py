@@ -211,3 +211,11 @@ def test_a_result_from_a_world_file_takes_the_crs_that_is_given(run, tmp_path):
     command = "summarise bare.gpkg --zones zones.gpkg"
     assert "has no CRS" in run(command)[1]
     assert "200 trees" in run(f"{command} --crs EPSG:27700")[1]
+
+
+def test_a_clipped_parish_is_written_without_its_stray_line(run, tmp_path):
+    clipped = shapely.GeometryCollection([SHEET, shapely.LineString(CORNER + [(0, 0), (-9, 0)])])
+    (tmp_path / "zones.csv").write_text(f'WKT,name\n"{clipped.wkt}",Bolton\n')
+    assert run("summarise old.gpkg --zones zones.csv -o parishes.shp")[0] == 0
+    (parish,), _ = read_features("parishes.shp")
+    assert parish.geometry.equals(SHEET) and parish.fields["trees"] == 200

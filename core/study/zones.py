@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..arrays import Array
+from ..dataset.labels import area_of
 from ..errors import YolsoError
 from ..feedback import Feedback
 from .grid_reference import BRITISH_GRID, grid_references
@@ -59,6 +60,11 @@ def given_zones(layer: Layer, plane: Plane, feedback: Feedback) -> Zones:
         raise YolsoError(f"{layer.name} has no polygons to summarise by.")
     originals = np.array(shapes, object)
     placed = placed_polygons(originals, layer, plane)
+    # Clipping leaves lines among a zone's polygons, and no layer of polygons takes those.
+    for at in np.flatnonzero(
+        shapely.get_type_id(originals) == shapely.GeometryType.GEOMETRYCOLLECTION
+    ):
+        originals[at] = area_of(originals[at])
     return Zones(placed, originals, layer.crs, layer.fields, values)
 
 
