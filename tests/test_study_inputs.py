@@ -219,3 +219,9 @@ def test_a_clipped_parish_is_written_without_its_stray_line(run, tmp_path):
     assert run("summarise old.gpkg --zones zones.csv -o parishes.shp")[0] == 0
     (parish,), _ = read_features("parishes.shp")
     assert parish.geometry.equals(SHEET) and parish.fields["trees"] == 200
+
+
+def test_polygons_without_any_area_are_refused_by_name(run, tmp_path):
+    write_layer(tmp_path / "flat.gpkg", [shapely.Polygon(CORNER + [(0, 0), (5, 5), (9, 9)])])
+    status, said = run("summarise flat.gpkg")
+    assert status and "flat has no trees, and no polygons with any area" in said

@@ -143,6 +143,8 @@ def summarise(
 
     step, count = stage(0.55, 0.65, "Finding each zone's mapped ground"), len(rows.shapes)
     each = Pieces.of(rows.shapes, step)
+    if not (extent or each):
+        raise YolsoError(f"{survey.title} has no trees, and no polygons with any area.")
     together = (each.disjoint(step) if zones else extent).owned_by(count)
     whole = Pieces.joined(each, together)
     mapped = Measure(whole.within(searched, step) if searched else whole, count + 1)
