@@ -225,3 +225,10 @@ def test_polygons_without_any_area_are_refused_by_name(run, tmp_path):
     write_layer(tmp_path / "flat.gpkg", [shapely.Polygon(CORNER + [(0, 0), (5, 5), (9, 9)])])
     status, said = run("summarise flat.gpkg")
     assert status and "flat has no trees, and no polygons with any area" in said
+
+
+def test_one_mistyped_easting_does_not_make_the_unsurveyed_trees_lost(run, tmp_path):
+    write_csv(tmp_path / "clean.csv", "x,y", WEST)
+    write_csv(tmp_path / "slip.csv", "x,y", [*WEST, (476_100, 440_500)])
+    clean, slip = (run(f"compare old.gpkg {name}.csv")[1] for name in ("clean", "slip"))
+    assert "only part" in clean and slip == clean.replace("clean", "slip")

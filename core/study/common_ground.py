@@ -16,6 +16,8 @@ from .pieces import Pieces
 _SEAM = 1.0
 _ENOUGH_TO_OUTLINE = 30
 _PLAINLY_PARTIAL = 2 / 3
+_STRAY = 3
+"""From the middle of an inventory, in widths of the bulk of it."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,19 @@ def _hull(places: Floats) -> Any:
     return shapely.LineString(np.vstack([places, places[:1]])).convex_hull
 
 
+def _without_strays(places: Floats, searched: Any) -> Floats:
+    """A mistyped digit puts a tree far from the rest, and off the searched ground."""
+    low, high = np.quantile(places, (0.05, 0.95), axis=0)
+    stray = (np.abs(places - (low + high) / 2) > _STRAY * (high - low).max()).any(axis=1)
+    stray[stray] = ~shapely.contains_xy(searched, *places[stray].T)
+    return places[~stray]
+
+
 def _plain_cover(side: Side, searched: Any, farthest: float, cautions: list[str]) -> Any:
     """A town's inventory must not make all the rest of a county's trees lost."""
     if len(side.places) >= _ENOUGH_TO_OUTLINE:
-        hull = _hull(side.places)
-        spacing = np.sqrt(hull.area / len(side.places))
+        hull = _hull(places := _without_strays(side.places, searched))
+        spacing = np.sqrt(hull.area / len(places))
         reached = hull.buffer(farthest + 2 * spacing) & searched
         if reached.area < _PLAINLY_PARTIAL * searched.area:
             cautions.append(
