@@ -232,3 +232,9 @@ def test_one_mistyped_easting_does_not_make_the_unsurveyed_trees_lost(run, tmp_p
     write_csv(tmp_path / "slip.csv", "x,y", [*WEST, (476_100, 440_500)])
     clean, slip = (run(f"compare old.gpkg {name}.csv")[1] for name in ("clean", "slip"))
     assert "only part" in clean and slip == clean.replace("clean", "slip")
+
+
+def test_a_northing_among_latitudes_is_named_with_its_file(run, tmp_path):
+    write_csv(tmp_path / "trees.csv", "lon,lat", [(-0.98, 53.86), (467_100, 440_100)])
+    status, said = run("compare old.gpkg trees.csv")
+    assert status and "trees.csv has coordinates from -0.98, 53.86 to 467100, 440100" in said

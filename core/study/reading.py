@@ -3,6 +3,7 @@
 import sqlite3
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -12,7 +13,7 @@ import shapely
 
 from ..arrays import Array, Floats, Ints
 from ..dataset.labels import area_of
-from ..errors import LimitError, YolsoError
+from ..errors import LimitError, RasterError, YolsoError
 from ..feedback import SILENT, Feedback
 from ..results.schema import CANDIDATE_STATUSES
 from ..results.words import counted
@@ -118,7 +119,8 @@ def read_trees(
                 raise YolsoError(f"The trees must be points, and {layer.name} has lines.")
             shapes[dimensions == 2] = shapely.centroid(shapes[dimensions == 2])
         xy, rows = shapely.get_coordinates(shapes, return_index=True)
-        places.append(plane.from_map(xy, layer.crs))
+        with _converting(shapes, layer):
+            places.append(plane.from_map(xy, layer.crs))
         _note([values[row] for row in rows.tolist()], coders, records, layer)
     return Trees(np.vstack(places), *(coder.categories() for coder in coders))
 
@@ -148,7 +150,8 @@ def read_ground(layer: Layer, plane: Plane, feedback: Feedback = SILENT) -> Piec
 def placed_polygons(shapes: Array, layer: Layer, plane: Plane) -> Array:
     if (shapely.get_dimensions(shapes) < 2).any():
         raise YolsoError(f"{layer.name} must be polygons, and it has points or lines.")
-    return mended(plane.place(shapes, layer.crs))
+    with _converting(shapes, layer):
+        return mended(plane.place(shapes, layer.crs))
 
 
 def mended(shapes: Array) -> Array:
@@ -165,6 +168,16 @@ def check_text(values: Sequence[Sequence[Any]], layer: Layer) -> None:
         raise YolsoError(
             f"{layer.name} has text in an unknown encoding. Save it as UTF-8."
         ) from None
+
+
+@contextmanager
+def _converting(shapes: Array, layer: Layer) -> Iterator[None]:
+    """PROJ names neither the layer nor the value that it could not convert."""
+    try:
+        yield
+    except RasterError as error:
+        span = "{:.8g}, {:.8g} to {:.8g}, {:.8g}".format(*shapely.total_bounds(shapes))
+        raise YolsoError(f"{layer.name} has coordinates from {span}. {error}") from error
 
 
 class _Coder:
