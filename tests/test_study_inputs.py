@@ -238,3 +238,12 @@ def test_a_northing_among_latitudes_is_named_with_its_file(run, tmp_path):
     write_csv(tmp_path / "trees.csv", "lon,lat", [(-0.98, 53.86), (467_100, 440_100)])
     status, said = run("compare old.gpkg trees.csv")
     assert status and "trees.csv has coordinates from -0.98, 53.86 to 467100, 440100" in said
+
+
+def test_woods_that_were_aligned_without_the_trees_are_reported_as_moved(run, tmp_path):
+    unrelated = trees(np.random.default_rng(5).uniform(20, 980, (200, 2)))
+    write_result(tmp_path / "new.gpkg", unrelated, [wood(box(20, 0, 35, 400))], SHEET)
+    said = run("compare old.gpkg new.gpkg --report r.html")[1]
+    assert "not aligned" in said and "0.60 ha are kept" in said
+    assert "Only the woods were moved, by 20.0 m" in said
+    assert "No displacement was removed." not in (tmp_path / "r.html").read_text()

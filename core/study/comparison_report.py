@@ -46,6 +46,7 @@ def cautions(comparison: Comparison) -> list[str]:
             "compared as they lie. Either too little has survived to tell, or they are over "
             f"{comparison.settings.farthest:g} m apart. Do not read the matches as survivors."
         )
+        said += _woods_alone(comparison)
     elif trees and alignment.reliable and alignment.share < 0.8:
         said.append(
             f"The displacement could be measured among only {alignment.share:.0%} of the old "
@@ -102,7 +103,7 @@ def methods(comparison: Comparison) -> str:
             f"symbol to its trunk, and leaves pairs scattered by {alignment.noise:.1f} m."
         )
     elif _shifts(comparison) is None:
-        said.append("No displacement was removed.")
+        said += _woods_alone(comparison) or ["No displacement was removed."]
     else:
         said.append("The displacement was estimated from woods of unchanged outline, and removed.")
     if comparison.trees:
@@ -166,6 +167,14 @@ def _shifts(comparison: Comparison) -> Floats | None:
         return None
     shifts = shifts[np.isfinite(shifts[:, 0])]
     return shifts if len(shifts) else None
+
+
+def _woods_alone(comparison: Comparison) -> list[str]:
+    """Where the trees give no alignment, woods of unchanged outline may still give their own."""
+    if comparison.wood_shifts is None or comparison.alignment.reliable:
+        return []
+    metres = np.nanmedian(np.hypot(*comparison.wood_shifts.T))
+    return [f"Only the woods were moved, by {metres:.1f} m, to fit those of unchanged outline."]
 
 
 def _map(comparison: Comparison, feedback: Feedback) -> Iterator[Html]:
