@@ -16,7 +16,7 @@ from yolso.core.errors import CancelledError
 from yolso.core.features import Feature, Table
 from yolso.core.results.description import Description
 from yolso.core.results.writing import geopackage, write_outputs
-from yolso.core.vectors import read_features
+from yolso.core.vectors import read_features, write_tables
 
 PLACES = np.random.default_rng(0).uniform(20, 980, (200, 2))
 SHEET, WOOD = box(0, 0, 1000, 1000), box(0, 0, 15, 400)
@@ -247,3 +247,10 @@ def test_woods_that_were_aligned_without_the_trees_are_reported_as_moved(run, tm
     assert "not aligned" in said and "0.60 ha are kept" in said
     assert "Only the woods were moved, by 20.0 m" in said
     assert "No displacement was removed." not in (tmp_path / "r.html").read_text()
+
+
+def test_an_empty_woodland_inventory_says_nothing_of_trees(run, tmp_path):
+    write_tables(tmp_path / "woods.gpkg", [Table("woods", "MultiPolygon", {}, [])], "EPSG:27700")
+    write_layer(tmp_path / "area.gpkg", [SHEET])
+    said = run("compare old.gpkg woods.gpkg --area area.gpkg")[1]
+    assert "0.60 ha lost" in said and "old trees" not in said

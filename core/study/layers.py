@@ -89,6 +89,7 @@ class FileLayer(Layer):
                 boolean = field.GetSubType() == ogr.OFSTBoolean
                 self.fields[name] = bool if boolean else _TYPES.get(field.GetType(), str)
             reference, is_table = layer.GetSpatialRef(), layer.GetGeomType() == ogr.wkbNone
+            self._shape = ogr.GT_Flatten(ogr.GT_GetLinear(layer.GetGeomType()))
             own = reference.ExportToWkt() if reference and not reference.IsLocal() else ""
         self._columns: list[str] = []
         if is_table:
@@ -112,6 +113,10 @@ class FileLayer(Layer):
                 return
             yield from batch
             size = min(10 * size, _BATCH)
+
+    def is_of_polygons(self) -> bool:
+        declared = self._shape in (ogr.wkbPolygon, ogr.wkbMultiPolygon)
+        return declared or shapely.get_dimensions(self.first_shape()) == 2
 
     def _rows(self, names: Sequence[str], boxes: Sequence[Box] | None) -> Iterator[Row]:
         with self._opened() as layer:

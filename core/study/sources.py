@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import shapely
-
 from ..errors import YolsoError
 from ..features import Feature
 from ..results.description import Description
@@ -116,7 +114,7 @@ def open_survey(
         survey = Survey(path.stem, **layers)
     else:
         layer = FileLayer(path, table, crs)
-        is_woodland = not (woodland or crowns) and shapely.get_dimensions(layer.first_shape()) == 2
+        is_woodland = not (woodland or crowns) and layer.is_of_polygons()
         survey = Survey(table or path.stem, *((None, layer) if is_woodland else (layer, None)))
     if woodland:
         return replace(survey, woodland=open_layer(woodland, crs), stored_sample=None)
