@@ -254,3 +254,7 @@ def test_an_empty_woodland_inventory_says_nothing_of_trees(run, tmp_path):
     write_layer(tmp_path / "area.gpkg", [SHEET])
     said = run("compare old.gpkg woods.gpkg --area area.gpkg")[1]
     assert "0.60 ha lost" in said and "old trees" not in said
+
+
+def test_a_mistyped_result_is_not_there(run):
+    assert "There is no file odl.gpkg" in run("sample odl.gpkg")[1]

@@ -91,6 +91,8 @@ def find_result(source: str) -> tuple[Path, Description | None]:
 
 def only_result(source: str) -> tuple[Path, Description]:
     path, description = find_result(source)
+    if not path.exists():
+        raise YolsoError(f"There is no file {path}.")
     if not description:
         raise YolsoError(f"{path} is not a YOLSO result in a GeoPackage.")
     return path, description
