@@ -1,5 +1,7 @@
 """Saving a result for other people and programs."""
 
+from dataclasses import replace
+
 import numpy as np
 import processing
 import pytest
@@ -9,10 +11,11 @@ from qgis.core import (
     QgsProcessingException,
     QgsProject,
 )
-from study_helpers import NAMES, box, own_layers, read_csv, trees, wood, write_result
+from study_helpers import NAMES, box, layer, own_layers, read_csv, trees, wood, write_result
 
 from yolso.cli import main
 from yolso.core.dataset.national_grid import square_of
+from yolso.core.study import saving
 from yolso.core.study.grid_reference import grid_references
 from yolso.core.study.sources import open_survey
 from yolso.core.study.summary import summarise
@@ -87,3 +90,13 @@ def test_grid_references_are_given_only_in_britain():
     for xy in np.random.default_rng(0).integers((300, 150), (450, 900), (40, 2)) * 1000:
         (name,) = grid_references(xy[None] + 1.0, "EPSG:27700", 2)
         assert square_of(name.replace(" ", "")) == (xy[0], xy[1] + 1000)
+
+
+def test_an_earlier_saves_checked_ground_does_not_pass_for_this_ones(result, tmp_path, capsys):
+    earlier = replace(open_survey(str(result)), checked=layer([box(0, 0, 500, 500)]))
+    for name in ("out.gpkg", "out.shp"):
+        saving.save(earlier, tmp_path / name)
+        assert main(["save", str(result), "-o", str(tmp_path / name)]) == 0
+    summary = summarise(open_survey(str(tmp_path / "out.gpkg")))
+    assert summary.value("checked_ha") is None and summary.value("trees") == 5
+    assert "Not of this save: out_checked.shp" in capsys.readouterr().err

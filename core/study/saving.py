@@ -1,6 +1,8 @@
 """Saves what counts in a result, for other people and programs."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +15,14 @@ from ..arrays import Array
 from ..errors import OutputError
 from ..features import Feature, Table
 from ..feedback import SILENT, Feedback, Stage
+from ..files import output_errors
 from ..network.model import STAMP_KINDS
 from ..raster.crs import transform
-from ..results.description import Description
+from ..results.database import Database
+from ..results.description import Description, stored_descriptions, storing
 from ..results.schema import BOUNDARIES, CHECKED, ORIGIN, PARCELS, SEARCHED, TREES, WOODLAND
 from ..results.writing import Output, geopackage, write_outputs
+from ..vectors import changing_tables
 from .fields import RESERVED, FieldNames
 from .grid_reference import LONGITUDE_LATITUDE, grid_references
 from .layers import Layer
@@ -69,11 +74,30 @@ def save(survey: Survey, path: Path, feedback: Feedback = SILENT) -> list[Path]:
             for file, table in zip(paths, tables, strict=True)
         ]
     write_outputs(outputs, survey.crs, Description(MAKER, survey.title, reviewable=False))
+    absent = [role for role in _SHAPES if role not in layers]
+    beside = (path.with_stem(f"{path.stem}_{role}") for role in absent)
+    if suffix not in _ONE_LAYER_DRIVERS:
+        _drop_earlier(path, absent)
+    elif others := [file.name for file in beside if file.exists()]:
+        feedback.warn(f"Not of this save: {listed(others)}.")
     if suffix == ".csv" and survey.trees and not survey.symbol_size:
         feedback.warn("The symbols' size is not recorded, so the places are of their centres.")
     paths = [output.path for output in outputs]
     feedback.info(f"Saved {listed([file.name for file in paths])} in {path.absolute().parent}.")
     return paths
+
+
+def _drop_earlier(path: Path, names: list[str]) -> None:
+    """Those of the tables that an earlier save left, which would pass for this one's."""
+    with output_errors(path), closing(Database(path)) as database:
+        saves = [each for each in stored_descriptions(database) if each.maker == MAKER]
+    if stale := [each for each in saves if set(each.tables.values()) & set(names)]:
+        with changing_tables(path) as dataset:
+            for each in stale:
+                for name in each.tables.values():
+                    dataset.DeleteLayer(name)
+                for statement in storing(replace(each, tables={})):
+                    dataset.ExecuteSQL(statement)
 
 
 def _read(layer: Layer, feedback: Feedback) -> tuple[dict[str, type], Iterator[tuple[Array, Any]]]:
