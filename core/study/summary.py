@@ -285,6 +285,9 @@ def _add_cautions(summary: Summary, zones: Layer | None) -> None:
         )
         return
     if zones and not summary.columns["mapped_pc"][-1]:
-        say(f"None of {zones.name} lies on the searched ground. Are both in the right CRS?")
+        cause = "Are both in the right CRS?"
+        if bool(zones.crs) != bool(summary.survey.crs):
+            cause = NO_CRS.format(title if zones.crs else zones.name)
+        say(f"None of {zones.name} lies on the searched ground. {cause}")
     if outside := int((~summary.searched.holds(summary.trees)).sum()):
         say(f"Trees that stand outside the searched ground are not counted: {outside:,}.")
