@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
@@ -82,6 +83,8 @@ def _new(path: Path, driver: str) -> Any:
 def write_layer(dataset: Any, table: Table, crs: str) -> None:
     if dataset.GetDriver().ShortName == "CSV":
         table = _for_spreadsheets(table)
+    elif dataset.GetDriver().ShortName in ("XLSX", "ODS"):
+        table = replace(table, shape="NoGeometry")
     layer = create_layer(dataset, table, crs)
     _add_features(layer, table)
     layer.SyncToDisk()

@@ -258,3 +258,18 @@ def test_an_empty_woodland_inventory_says_nothing_of_trees(run, tmp_path):
 
 def test_a_mistyped_result_is_not_there(run):
     assert "There is no file odl.gpkg" in run("sample odl.gpkg")[1]
+
+
+def test_an_inventory_is_never_taken_for_an_earlier_output(run, provider, tmp_path):
+    write_csv(tmp_path / "council.csv", "longitude,latitude", [(-0.98, 53.86)])
+    assert "did not make" in run("save old.gpkg -o council.csv")[1]
+    oaks = trees(PLACES, species="Oak", girth=1.5)
+    inventory = write_layer(tmp_path / "council.shp", oaks, driver="ESRI Shapefile")
+    inputs = own_layers(tmp_path / "old.gpkg", "OLD_TREES", "OLD_WOODLAND")
+    assert "did not make" in run("save old.gpkg -o council.SHP")[1]
+    with pytest.raises(QgsProcessingException, match="did not make"):
+        processing.run("yolso:compare", inputs | {"NEW_TREES": inventory, "TREES": inventory})
+    for name in ("change.xlsx", "change.ods", "change.shp") * 2:
+        processing.run(
+            "yolso:compare", inputs | {"NEW_TREES": inventory, "TREES": str(tmp_path / name)}
+        )

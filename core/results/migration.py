@@ -38,6 +38,7 @@ _AMONG_USERS_FIELDS = {
     "snaplabels": {"match", "poor_match"},
     "summarise": {"mapped_ha", "mapped_pc", "trees_km2"},
     "compare": {"change", "dates"},
+    "save": {"place_of", "grid_ref"},
 }
 _OWN_FIELDS = {*_FOUND, "area_ha", ORIGIN}
 

@@ -49,6 +49,8 @@ def check_output(output: Output, maker: str) -> None:
     """Call it before a long job too, with empty tables."""
     path = output.path
     check_writable(path)
+    if path.suffix.lower() == ".shp" != path.suffix:  # GDAL writes it in lower case.
+        check_output(replace(output, path=path.with_suffix(".shp")), maker)
     if not (path.exists() and path.stat().st_size):
         return
     if output.driver != GEOPACKAGE:
@@ -166,11 +168,9 @@ def _check_file(output: Output, maker: str) -> None:
 
 
 def _has_fields_of(table: Table, fields: Collection[str], exact: bool) -> bool:
-    """An algorithm that passes on the user's fields puts its own last."""
-    ours, present = ([name.lower()[:10] for name in names] for names in (table.fields, fields))
-    if exact and ORIGIN in table.fields:
-        return set(ours) == set(present)
-    return bool(ours) and set(ours[-2:]) <= set(present)
+    """Some formats add fields of their own."""
+    ours, present = ({name.lower()[:10] for name in names} for names in (table.fields, fields))
+    return ours == present if exact else bool(ours) and ours <= present
 
 
 def _check_uncorrected(path: Path, rows: Iterable[Feature], by_origin: bool, more: int = 0) -> None:
