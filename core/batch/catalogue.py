@@ -147,7 +147,7 @@ def catalogue_files(
     for sheet in removed:
         del absent[sheet.source.name]
     sheets += absent.values()
-    stored = set() if earlier.starts_again else set(earlier.sheets)
+    stored = set() if earlier.starts_again else {s for s in earlier.sheets if s.status}
     away = gone.intersection(absent) | {s.source.name for s in sheets if s.source.error}
     return Catalogue(sheets, [s for s in sheets if s not in stored], removed, set(absent), away)
 
@@ -207,7 +207,7 @@ def catalogue_squares(earlier: Earlier, area: Any) -> Catalogue:
         )
     sheets = list(_squares(area, round(1000 / (lattice.step * plane_unit(lattice.plane)))))
     names = {sheet.source.name for sheet in sheets}
-    known = set() if earlier.starts_again else {sheet.source.name for sheet in earlier.sheets}
+    known = set() if earlier.starts_again else {s.source.name for s in earlier.sheets if s.status}
     outside = [sheet for sheet in earlier.sheets if sheet.source.name not in names]
     return Catalogue(sheets, [s for s in sheets if s.source.name not in known], outside)
 

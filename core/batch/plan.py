@@ -21,7 +21,7 @@ class PlacedSheet:
     footprint: Any
     """In lattice pixels, or None if the file could not be opened."""
     status: str = ""
-    """As an earlier run left it."""
+    """As an earlier run left it. Empty if it has no row in `sheets`."""
 
 
 @dataclass(frozen=True)

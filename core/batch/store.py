@@ -105,7 +105,7 @@ def stored_sheets(path: Path) -> list[PlacedSheet]:
             values: Any = (tuple(v) if isinstance(v, list) else v for v in json.loads(stored))
             source = Source(*values)
             source = replace(source, path=lasting_path(source.path))
-            sheets.append(PlacedSheet(source, shapely.from_wkb(footprint), status or PENDING))
+            sheets.append(PlacedSheet(source, shapely.from_wkb(footprint), status or ""))
         return sheets
 
 
@@ -201,6 +201,7 @@ class Store:
         query = "UPDATE sheets SET geom = ? WHERE name = ?"
         if not self._execute(query, (shape, source.name)).rowcount:
             self._package.insert(SHEETS, [Feature(outline, {"name": source.name})])
+            self._execute("UPDATE yolso_sheets SET signature = '' WHERE name = ?", (source.name,))
         self._execute(
             "UPDATE sheets SET error = ?2, status = CASE WHEN ?2 IS NOT NULL THEN 'failed' "
             "WHEN status IN ('done', 'partial') THEN status ELSE 'pending' END WHERE name = ?1",

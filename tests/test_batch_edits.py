@@ -1,0 +1,44 @@
+"""A batch's tables may be changed in any program between runs."""
+
+import shutil
+
+import pytest
+from old_files import execute
+from osgeo import gdal
+from results import contents, layer
+
+from yolso.cli import main
+
+
+@pytest.fixture(scope="module")
+def finished(drawn, tmp_path_factory):
+    """One sheet of 150 m, across a wood's edge."""
+    (sheets := tmp_path_factory.mktemp("finished") / "sheets").mkdir()
+    x, y = max(drawn.woodland, key=lambda wood: wood.geometry.area).geometry.centroid.coords[0]
+    gdal.Translate(str(sheets / "a.tif"), str(drawn.path), projWin=[x - 75, y + 75, x + 75, y - 75])
+    options = "--parcels", "--model", "os2500.npz"
+    assert main(["detect", str(sheets), "-o", str(sheets.with_name("out.gpkg")), *options]) == 0
+    return sheets
+
+
+@pytest.fixture
+def out(finished, tmp_path):
+    return shutil.copy(finished.with_name("out.gpkg"), tmp_path / "out.gpkg")
+
+
+@pytest.fixture
+def run(finished, out):
+    return lambda *more, sheets=finished: main(
+        ["detect", str(sheets), "-o", str(out), "--model", "os2500.npz", *more]
+    )
+
+
+def shapes(path, name):
+    return sorted(feature.geometry.normalize().wkt for feature in layer(path, name))
+
+
+def test_a_sheet_whose_row_was_deleted_is_searched_again(run, out):
+    before = contents(out)
+    execute(out, "DELETE FROM sheets")
+    assert run() == 0
+    assert contents(out) == before
