@@ -42,3 +42,12 @@ def test_a_sheet_whose_row_was_deleted_is_searched_again(run, out):
     execute(out, "DELETE FROM sheets")
     assert run() == 0
     assert contents(out) == before
+
+
+def test_pruning_with_a_folder_of_no_sheets_removes_nothing(run, out, tmp_path, capsys):
+    (folder := tmp_path / "legends").mkdir()
+    gdal.Translate(str(folder / "legend.png"), gdal.GetDriverByName("MEM").Create("", 9, 9))
+    before = contents(out)
+    assert run("--prune", sheets=folder) == 1
+    assert "None of the inputs is a georeferenced" in capsys.readouterr().err
+    assert contents(out) == before

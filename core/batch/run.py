@@ -205,6 +205,8 @@ def _run(request: Request, maps: _Maps, feedback: Feedback) -> Summary:
             )
         area = options.area and lattice.place(options.area, request.area_crs or None).buffer(0)
         catalogue = maps.catalogue(earlier, area)
+        if not catalogue.sheets:
+            raise RasterError("None of the inputs is a georeferenced sheet.")
         had_parcels = bool(earlier.description and PARCELS in earlier.description.tables)
         with_parcels = options.parcels or had_parcels
         check_marks_boundaries(model, replace(options, parcels=with_parcels))
