@@ -51,3 +51,11 @@ def test_pruning_with_a_folder_of_no_sheets_removes_nothing(run, out, tmp_path, 
     assert run("--prune", sheets=folder) == 1
     assert "None of the inputs is a georeferenced" in capsys.readouterr().err
     assert contents(out) == before
+
+
+@pytest.mark.parametrize("name", ["parcels", "boundaries"])
+def test_parcels_or_boundaries_that_were_dropped_are_traced_again(name, run, out):
+    before = shapes(out, "parcels"), shapes(out, "boundaries")
+    execute(out, f"DROP TABLE {name}")
+    assert run("--parcels") == 0
+    assert (shapes(out, "parcels"), shapes(out, "boundaries")) == before

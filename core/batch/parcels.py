@@ -32,6 +32,21 @@ _ENDLESS = 1 << 48
 """Added to a parcel's number, so that a line beside it is written whole, with its other side."""
 
 
+def forget_dropped(package: Package) -> None:
+    """Call it before `TABLES` are added, so that one which the user dropped is filled again."""
+    if PARCELS not in package.description.tables:
+        # Sheets may have been searched since, without being traced.
+        package.database.execute("DROP TABLE IF EXISTS yolso_piece_sheets")
+    elif BOUNDARIES not in package.description.tables:
+        _unsign(package)
+
+
+def _unsign(package: Package) -> None:
+    with package.database.transaction():
+        package.database.execute("DELETE FROM yolso_piece_sheets WHERE name = ?", (_ALL_WRITTEN,))
+        package.database.execute("UPDATE yolso_piece_sheets SET signature = ''")
+
+
 class Parcels:
     def __init__(self, package: Package, ledger: Ledger, model: Model, lattice: Lattice) -> None:
         self._package, self._execute, self._ledger = package, package.database.execute, ledger
@@ -54,8 +69,7 @@ class Parcels:
         """The pieces stay, so that a sheet which cannot be read again leaves no gap or overlap."""
         if (former.plane, former.step) != (self._lattice.plane, self._lattice.step):
             self._pieces.move(lambda xy: self._lattice.from_map(former.to_map(xy)))
-        self._execute("DELETE FROM yolso_piece_sheets WHERE name = ?", (_ALL_WRITTEN,))
-        self._execute("UPDATE yolso_piece_sheets SET signature = ''")
+        _unsign(self._package)
 
     def join(self, plan: Plan, feedback: Feedback) -> None:
         """Call it once the woods are joined, since it counts trees."""

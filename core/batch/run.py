@@ -221,6 +221,7 @@ def _run(request: Request, maps: _Maps, feedback: Feedback) -> Summary:
             store.create(output, new, settings, lattice)
         with open_package(output, store.description_of(output)) as package:
             package.upgrade()
+            parcels.forget_dropped(package)
             ornament = [table(ORNAMENT, (), SHEET_FIELD)] * model.detailed
             package.add_tables([*ornament, *parcels.TABLES * with_parcels])
             with package.database.transaction():
