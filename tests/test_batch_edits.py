@@ -59,3 +59,11 @@ def test_parcels_or_boundaries_that_were_dropped_are_traced_again(name, run, out
     execute(out, f"DROP TABLE {name}")
     assert run("--parcels") == 0
     assert (shapes(out, "parcels"), shapes(out, "boundaries")) == before
+
+
+def test_a_deleted_parcel_or_boundary_does_not_come_back(run, out):
+    for name, size in (("parcels", "area_ha"), ("boundaries", "length_m")):
+        execute(out, f"DELETE FROM {name} WHERE {size} = (SELECT max({size}) FROM {name})")
+    before = len(layer(out, "parcels")), len(layer(out, "boundaries"))
+    assert run("--redo") == 0
+    assert (len(layer(out, "parcels")), len(layer(out, "boundaries"))) == before

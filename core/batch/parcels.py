@@ -130,16 +130,19 @@ class Parcels:
     def _found(self, role: str, boxes: Sequence[Sequence[float]]) -> dict[int, Feature]:
         found: dict[int, Feature] = {}
         for box in boxes:
-            around = shapely.box(*box).buffer(self._model.symbol_px, join_style="mitre")
-            found |= self._package.rows(
-                role, shapely.transform(around, self._lattice.to_map).bounds
-            )
+            found |= self._package.rows(role, self._around(box))
         return found
+
+    def _around(self, box: Sequence[float]) -> Sequence[float]:
+        around = shapely.box(*box).buffer(self._model.symbol_px, join_style="mitre")
+        return shapely.transform(around, self._lattice.to_map).bounds
 
     def _edited(self, role: str, boxes: Sequence[Sequence[float]]) -> Any:
         rows = self._found(role, boxes).values()
-        shapes = np.array([row.geometry for row in rows if not is_the_models(row)], object)
-        return shapely.STRtree(self._lattice.place(shapes))
+        shapes = [row.geometry for row in rows if not is_the_models(row)]
+        for box in boxes:
+            shapes += self._package.removed((role, role), self._around(box))
+        return shapely.STRtree(self._lattice.place(np.array(shapes, object)))
 
     def _sign(self, sheet: str, signature: str) -> None:
         self._execute("INSERT OR REPLACE INTO yolso_piece_sheets VALUES (?, ?)", (sheet, signature))

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import OutputError
 from ..network.model import Model
 from .database import Database, literal, quoted
-from .schema import FORMAT_VERSION, POINTS, WOODS
+from .schema import FORMAT_VERSION, WATCHED, WOODS
 
 DETECT, BATCH, FIND, DOCK = "detect", "detectsheets", "findsymbols", "dock"
 _PRIVATE_TABLES = (
@@ -117,7 +117,7 @@ def storing(description: Description) -> Iterator[str]:
 
 def watching(description: Description, role: str, column: str = "geom") -> Iterator[str]:
     """The SQL for triggers that note where a feature was, whatever program deletes or moves it."""
-    if description.reviewable and role in (*POINTS, *WOODS):
+    if description.reviewable and role in WATCHED:
         shape, name = quoted(column), quoted(description.tables[role])
         note = (
             f"INSERT INTO yolso_removed VALUES (NULL, {literal(description.id)}, "  # nosec B608

@@ -132,7 +132,7 @@ class Package:
         return row and shapely.from_wkb(row[0])
 
     def removed(self, pair: Sequence[str], bounds: Sequence[float]) -> list[Any]:
-        """The shapes that were deleted from `POINTS` or `WOODS`, or moved, without the dock."""
+        """The shapes that were deleted from two `WATCHED` tables, or moved, without the dock."""
         if pair not in self._removed or self._removed[pair][0] != self._last_removal():
             query = "SELECT shape FROM yolso_removed WHERE result = ? AND role IN (?, ?)"
             rows = self.database.execute(query, (self.description.id, *pair))

@@ -27,6 +27,8 @@ CHECKED, SEARCHED, UNREAD, SHEETS = "checked", "searched", "unread", "sheets"
 ORNAMENT, PARCELS, BOUNDARIES = "ornament", "parcels", "boundaries"
 EDITED = (*POINTS, *WOODS, CHECKED)
 """The tables that a review changes."""
+WATCHED = (*POINTS, *WOODS, PARCELS, BOUNDARIES)
+"""Those from which a deletion is remembered."""
 
 POINT_FIELDS: dict[str, type] = {"class": str, "confidence": float, "status": str}
 WOODLAND_FIELDS: dict[str, type] = {**POINT_FIELDS, "area_ha": float}

@@ -18,7 +18,7 @@ from .database import Database, literal
 from .description import Description, stored_descriptions, storing, watching
 from .migration import was_written_by
 from .origin import is_the_models
-from .schema import CHECKED, CORRECTED_STATUSES, ORIGIN, POINTS, WOODS, role_of
+from .schema import CHECKED, CORRECTED_STATUSES, ORIGIN, POINTS, WATCHED, WOODS, role_of
 
 GEOPACKAGE = "GPKG"
 _EXACT_FORMATS = "ESRI Shapefile", "GeoJSON", "FlatGeobuf", "SQLite"
@@ -139,7 +139,7 @@ def _check_table(database: Database, output: Output, name: str, maker: str) -> N
     if checked in database.layers() and next(database.rows(checked), None):
         raise OutputError(_WOULD_LOSE.format(path, "checked ground"))
     count = 0
-    if owner and role in (*POINTS, *WOODS):
+    if owner and role in WATCHED:
         query = "SELECT count(*) FROM yolso_removed WHERE result = ? AND role = ?"
         (count,) = database.execute(query, (owner.id, role)).fetchone()
     _check_uncorrected(path, (row for _, row in database.rows(name)), ORIGIN in fields, count)
