@@ -2,12 +2,20 @@
 
 import shutil
 
+import processing
 import pytest
 from old_files import execute
 from osgeo import gdal
+from qgis.core import QgsProcessingException
 from results import contents, layer
 
 from yolso.cli import main
+from yolso.core.features import Feature
+from yolso.core.results.corrections import Surroundings
+from yolso.core.results.finds import Finds
+from yolso.core.results.ground import ground_change
+from yolso.core.results.package import open_package
+from yolso.core.results.schema import table
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +75,37 @@ def test_a_deleted_parcel_or_boundary_does_not_come_back(run, out):
     before = len(layer(out, "parcels")), len(layer(out, "boundaries"))
     assert run("--redo") == 0
     assert (len(layer(out, "parcels")), len(layer(out, "boundaries"))) == before
+
+
+REMARK = "ALTER TABLE ornament ADD remark TEXT", "UPDATE ornament SET remark = 'yew' WHERE fid = 1"
+
+
+def remarks(path):
+    return [stamp.fields["remark"] for stamp in layer(path, "ornament") if stamp.fields["remark"]]
+
+
+def test_a_users_value_on_ornament_outlasts_a_batch(run, out):
+    execute(out, *REMARK)
+    before = shapes(out, "ornament")
+    assert run("--redo") == 0
+    assert (remarks(out), shapes(out, "ornament")) == (["yew"], before)
+
+
+def test_a_users_value_on_ornament_outlasts_detecting_on_one_map(provider, finished, tmp_path):
+    path, sheet = tmp_path / "one.gpkg", finished / "a.tif"
+    job = {"INPUT": str(sheet), "MODEL": "os2500.npz"}
+    job |= dict.fromkeys(("TREES", "WOODLAND", "ORNAMENT"), str(path))
+    processing.run("yolso:detect", job)
+    execute(path, *REMARK)
+    before = shapes(path, "ornament")
+    with pytest.raises(QgsProcessingException, match="1 corrections"):
+        processing.run("yolso:detect", job)
+    with open_package(path) as package:
+        tables = {
+            "ornament": table(
+                "ornament", [Feature(s.geometry, {}) for s in layer(path, "ornament")]
+            )
+        }
+        finds = Finds(package.description, tables, package.crs(), package.searched_on(""))
+        ground_change(package, finds, Surroundings(finds.crs, symbol=12)).swap(package)
+    assert (remarks(path), shapes(path, "ornament")) == (["yew"], before)

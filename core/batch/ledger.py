@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 
 from ..features import Feature
-from ..results.corrections import Search, merge, settled_stamps
+from ..results.corrections import Search, beside_annotated, merge, settled_stamps
 from ..results.database import quoted
-from ..results.origin import as_found, is_the_models
+from ..results.origin import as_found, is_annotated, is_the_models
 from ..results.package import Package, union
 from ..results.schema import ORNAMENT, POINTS, WOODS, home_of
 
@@ -51,9 +51,9 @@ class Ledger:
                 at = Search(shapely.box(*bounds), self._radius, self._package.checked(bounds))
                 self._merge("", pair, old, [], at)
         if ORNAMENT in roles & self._package.description.tables.keys():
-            query = "SELECT fid FROM yolso_written WHERE owner = ? AND +layer = ?"
-            fids = [fid for (fid,) in self._execute(query, (owner, ORNAMENT))]
-            self._package.withdraw(ORNAMENT, fids)
+            name = self._package.description.tables[ORNAMENT]
+            rows = self._package.database.rows(name, owned, (owner, ORNAMENT))
+            self._package.withdraw(ORNAMENT, [fid for fid, row in rows if not is_annotated(row)])
         self._execute("DELETE FROM yolso_written WHERE owner = ?", (owner,))
 
     def write_stamps(
@@ -76,7 +76,11 @@ class Ledger:
             rows = package.database.near(
                 name, ground.bounds, _UNOWNED_ORNAMENT.format(quoted(name))
             )
-            package.withdraw(ORNAMENT, [f for f, row in rows if ground.intersects(row.geometry)])
+            stale = [f for f, r in rows if ground.intersects(r.geometry) and not is_annotated(r)]
+            package.withdraw(ORNAMENT, stale)
+        if ornament:
+            old = package.rows(ORNAMENT, self._around(shapes)).values()
+            ornament = beside_annotated(ornament, old, self._radius)
         self._insert_into(owner, ORNAMENT, ornament)
 
     def write(

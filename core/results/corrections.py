@@ -7,7 +7,7 @@ The rule:
 - The user's woods settle which stamps are trees: none in a wood, all in a rejected one.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ import shapely
 from ..detection.woodland import ORNAMENT_DEPTH
 from ..features import Feature
 from ..raster.lattice import Lattice
-from .origin import as_found, is_given_back, is_the_models
+from .origin import as_found, is_annotated, is_given_back, is_the_models
 from .schema import (
     ACCEPTED,
     ADDED,
@@ -87,6 +87,16 @@ def same_symbols(old: Sequence[Any], new: Sequence[Any], radius: float) -> dict[
     """
     pairs = shapely.STRtree(new).query_nearest(np.array(old, object), radius, all_matches=False)
     return dict(zip(pairs[1].tolist(), pairs[0].tolist(), strict=True))
+
+
+def beside_annotated(
+    stamps: Sequence[Feature], old: Iterable[Feature], radius: float
+) -> list[Feature]:
+    """New ornament, less that which the user has annotated, and which therefore stays."""
+    if not (kept := [stamp.geometry for stamp in old if is_annotated(stamp)]):
+        return list(stamps)
+    taken = same_symbols(kept, _shapes(stamps), radius or 1e-9)
+    return [stamp for at, stamp in enumerate(stamps) if at not in taken]
 
 
 def settled_stamps(

@@ -6,11 +6,12 @@ from typing import Any
 import shapely
 
 from ..features import Feature
-from .corrections import Surroundings
+from .corrections import Surroundings, beside_annotated
 from .description import BATCH, Description
 from .finds import Finds
+from .origin import is_annotated
 from .package import Package, union
-from .schema import EDITED, SHEET_FIELD, UNREAD, table
+from .schema import EDITED, ORNAMENT, SHEET_FIELD, UNREAD, table
 
 
 @dataclass
@@ -51,6 +52,9 @@ def ground_change(package: Package, finds: Finds, around: Surroundings) -> Groun
         new = finds.features(role)
         if role == UNREAD:
             new = _still_unread([*near.values(), *new], searched, around)
+        elif role == ORNAMENT:
+            new = beside_annotated(new, near.values(), around.symbol / 2)
+            near = {fid: row for fid, row in near.items() if not is_annotated(row)}
         rows[role] = list(near), [Feature(f.geometry, {"sheet": sheet} | f.fields) for f in new]
     # A batch's description is of its run, whatever is tried on one of its sheets.
     new_model = replace(

@@ -13,7 +13,7 @@ from typing import Any
 import shapely
 
 from ..features import Feature, Table
-from .schema import CORRECTED_STATUSES, ORIGIN
+from .schema import CORRECTED_STATUSES, ORIGIN, ORNAMENT, SHEET_FIELD, TABLES
 
 _NOT_VALUES = ORIGIN, "fid"
 _GIVEN_BACK = "w"
@@ -24,6 +24,12 @@ def is_the_models(feature: Feature) -> bool:
     """Give it all of the feature's fields, the user's own too."""
     recorded = feature.fields.get(ORIGIN)
     return bool(recorded and feature.geometry) and recorded == _code(feature)
+
+
+def is_annotated(stamp: Feature) -> bool:
+    """Ornament has no code, so it is the user's only by a value in a field that they added."""
+    own = {*TABLES[ORNAMENT].fields, *SHEET_FIELD}
+    return any(value not in (None, "") for name, value in stamp.fields.items() if name not in own)
 
 
 def is_given_back(feature: Feature) -> bool:

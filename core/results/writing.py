@@ -17,8 +17,8 @@ from ..vectors import changing_tables, feature_from, write_layer, write_tables
 from .database import Database, literal
 from .description import Description, stored_descriptions, storing, watching
 from .migration import was_written_by
-from .origin import is_the_models
-from .schema import CHECKED, CORRECTED_STATUSES, ORIGIN, POINTS, WATCHED, WOODS, role_of
+from .origin import is_annotated, is_the_models
+from .schema import CHECKED, CORRECTED_STATUSES, ORIGIN, ORNAMENT, POINTS, WATCHED, WOODS, role_of
 
 GEOPACKAGE = "GPKG"
 _EXACT_FORMATS = "ESRI Shapefile", "GeoJSON", "FlatGeobuf", "SQLite"
@@ -142,6 +142,8 @@ def _check_table(database: Database, output: Output, name: str, maker: str) -> N
     if owner and role in WATCHED:
         query = "SELECT count(*) FROM yolso_removed WHERE result = ? AND role = ?"
         (count,) = database.execute(query, (owner.id, role)).fetchone()
+    elif role == ORNAMENT:
+        count = sum(is_annotated(row) for _, row in database.rows(name))
     _check_uncorrected(path, (row for _, row in database.rows(name)), ORIGIN in fields, count)
     rejections = WOODS[1] if role in WOODS else POINTS[1]
     if (partner := owner.tables.get(rejections) if owner else rejections) in database.layers():
