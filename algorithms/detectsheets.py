@@ -188,7 +188,7 @@ class DetectSheets(Algorithm):
             layer.triggerRepaint()
         group = group_name(description, () if loaded else self.groups)
         for role in roles:
-            place = f"{output.absolute()}|layername={role}"
+            place = f"{output.absolute()}|layername={description.tables[role]}"
             if place not in map(source_of, loaded):
                 details = QgsProcessingContext.LayerDetails(role, project)
                 context.addLayerToLoadOnCompletion(place, details)

@@ -6,7 +6,7 @@ import processing
 import pytest
 from old_files import execute
 from osgeo import gdal
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsProject
 from results import contents, layer
 
 from yolso.cli import main
@@ -109,3 +109,15 @@ def test_a_users_value_on_ornament_outlasts_detecting_on_one_map(provider, finis
         finds = Finds(package.description, tables, package.crs(), package.searched_on(""))
         ground_change(package, finds, Surroundings(finds.crs, symbol=12)).swap(package)
     assert (remarks(path), shapes(path, "ornament")) == (["yew"], before)
+
+
+def test_the_toolbox_loads_its_own_parcels_and_not_a_namesake(
+    provider, qgis_new_project, finished, out
+):
+    execute(out, "ALTER TABLE parcels RENAME TO tithes")
+    job = {"INPUT": str(finished), "MODEL": "os2500.npz", "OUTPUT": str(out)}
+    processing.run("yolso:detectsheets", job)
+    execute(out, "ALTER TABLE tithes RENAME TO parcels")
+    processing.runAndLoadResults("yolso:detectsheets", job | {"PARCELS": True})
+    loaded = {each.source().split("=")[1] for each in QgsProject.instance().mapLayers().values()}
+    assert loaded == {"trees", "woodland", "sheets", "boundaries", "parcels_2"}
