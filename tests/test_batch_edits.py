@@ -121,3 +121,10 @@ def test_the_toolbox_loads_its_own_parcels_and_not_a_namesake(
     processing.runAndLoadResults("yolso:detectsheets", job | {"PARCELS": True})
     loaded = {each.source().split("=")[1] for each in QgsProject.instance().mapLayers().values()}
     assert loaded == {"trees", "woodland", "sheets", "boundaries", "parcels_2"}
+
+
+def test_a_correction_outlasts_the_field_of_check_codes(run, out):
+    execute(out, "UPDATE woodland SET class = 'yew'", "ALTER TABLE woodland DROP COLUMN found_as")
+    before = shapes(out, "woodland")
+    assert run("--redo") == 0
+    assert [wood.fields["class"] for wood in layer(out, "woodland")] == ["yew"] * len(before) != []

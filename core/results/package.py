@@ -159,13 +159,16 @@ class Package:
         """Call it before any change. It migrates an older file, and adds the fields it lacks."""
         with self.database.transaction():
             old, searched = self.description, {}
+            stored = {each.id for each in stored_descriptions(self.database)}
+            had_origins = old.version > 1 and old.id in stored
             if old.version == 1:
                 old, searched = replace(old, id=old.id or uuid.uuid4().hex), self.searched()
             if old.maker == BATCH and CHECKED not in old.tables and self._has_ground(CHECKED):
                 old = replace(old, tables=old.tables | {CHECKED: CHECKED})
             self.describe(replace(old, version=FORMAT_VERSION))
             new_to_origins = [role for role in old.tables if ORIGIN in self._add_fields(role)]
-            migration.record_origins(self.database, old, new_to_origins)
+            # Where the user has deleted the codes, a guess would take their edits for finds.
+            migration.record_origins(self.database, old, () if had_origins else new_to_origins)
             for sheet, ground in searched.items():
                 self.set_searched(sheet, ground)
 
