@@ -180,3 +180,21 @@ def test_a_tiled_web_map_exports_only_the_tiles_that_it_has(tmp_path, scan, east
         and sheet.labels.checked.area > tile.area / 2
     )
     assert sheet.scan().read(sheet.scan().pixels).min() < 60
+
+
+@pytest.mark.parametrize("format", [0, 3])
+def test_exporting_woods_alone_does_not_drop_the_sheets_trees(tmp_path, scan, format):
+    folder, woods = tmp_path / "set", layer_of([on(scan, shapely.box(0, 99, 99, 199), "wood")])
+    export(scan, folder, TREES=oaks(scan, 3), FORMAT=format)
+    with pytest.raises(QgsProcessingException, match="has trees of map"):
+        export(scan, folder, WOODLAND=woods, FORMAT=format)
+    assert len(open_dataset(folder).sheets[0].labels.trees) == 3
+
+
+def test_a_field_that_was_added_to_a_datasets_shapefile_is_not_dropped(tmp_path, scan):
+    export(scan, folder := tmp_path / "set", TREES=oaks(scan, 3))
+    with gdal.OpenEx(str(folder / "map_trees.shp"), gdal.OF_VECTOR | gdal.OF_UPDATE) as file:
+        file.ExecuteSQL("ALTER TABLE map_trees ADD COLUMN remark character(9)")
+        file.ExecuteSQL("UPDATE map_trees SET remark = 'pollard'", dialect="SQLite")
+    with pytest.raises(QgsProcessingException, match=r"map_trees\.shp has your field remark"):
+        export(scan, folder, TREES=str(folder / "map_trees.shp"))

@@ -16,7 +16,7 @@ from ..network.model import load_model
 from ..raster.lattice import LARGEST_SYMBOL_PX, lattice_for
 from ..raster.scan import Scan
 from ..raster.web import WebScan
-from .earlier import is_ground, recorded_ground, with_earlier_ground
+from .earlier import is_ground, recorded_ground, refuse_losses, with_earlier_ground
 from .formats import FORMATS, SHAPEFILES, manifest_of
 from .labels import DatasetError, SheetLabels, area_of
 from .layout import Layout, Outgoing
@@ -119,6 +119,8 @@ def _export(
     with changing(folder) as change:
         manifest, earlier = _manifest_for(folder, format), shapely.Polygon()
         known = known if known in manifest.sheets else None
+        if known:
+            refuse_losses(labels, folder, manifest, known)
         if known and origin.dataset == folder.resolve():
             labels = _still_unlabelled(labels, manifest.sheets[known])
         elif known:
