@@ -1,5 +1,7 @@
 """yolso:exportlabels and yolso:importdataset, on real layers."""
 
+import shutil
+
 import processing
 import pytest
 import shapely
@@ -198,3 +200,15 @@ def test_a_field_that_was_added_to_a_datasets_shapefile_is_not_dropped(tmp_path,
         file.ExecuteSQL("UPDATE map_trees SET remark = 'pollard'", dialect="SQLite")
     with pytest.raises(QgsProcessingException, match=r"map_trees\.shp has your field remark"):
         export(scan, folder, TREES=str(folder / "map_trees.shp"))
+
+
+def test_ground_that_was_checked_in_a_datasets_shapefile_is_kept(tmp_path, scan):
+    folder, left = tmp_path / "set", layer_of([on(scan, shapely.box(0, 0, 100, 400), "")])
+    export(scan, folder, TREES=oaks(scan, 9))
+    wider = {path: path.read_bytes() for path in folder.glob("map_[tc]*")}
+    shutil.rmtree(folder)
+    export(scan, folder, TREES=oaks(scan, 9), CHECKED=left)
+    for path, content in wider.items():
+        path.write_bytes(content)
+    export(scan, folder, TREES=oaks(scan, 2), CHECKED=left)
+    assert len(open_dataset(folder).sheets[0].labels.trees) == 2 + 6

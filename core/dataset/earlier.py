@@ -14,6 +14,7 @@ from .formats import FORMATS, SHAPEFILES
 from .labels import DatasetError, SheetLabels, area_of
 from .manifest import Entry, Manifest
 from .naming import PIECE_MARK
+from .origin import checked_in
 
 
 def recorded_ground(entry: Entry) -> Any:
@@ -62,7 +63,9 @@ def with_earlier_ground(
     """The sheet's labels after the export, and all the ground that it had before."""
     entry = manifest.sheets[stem]
     before = recorded_ground(entry)
-    is_whole = _is_whole(entry, folder)
+    if (is_whole := _is_whole(entry, folder)) and manifest.layout == SHAPEFILES:
+        # It may have been edited since the manifest was written.
+        before = checked_in(folder / f"{stem}_checked.shp")
     if not is_whole or not is_ground((before or scan.footprint()) - new.checked, scan):
         return new, before if is_whole else shapely.Polygon()
     pieces = [piece.in_crs(scan.crs) for piece in _pieces(folder, manifest, stem)]

@@ -41,7 +41,7 @@ def origin_of(scan: Scan, name: str, address: str) -> Origin:
                     return Origin(
                         path.stem, (source_digest(scan),), entry.georeferenced, entry.symbol_size
                     )
-                checked = _checked(folder / f"{stem}_checked.shp")
+                checked = checked_in(folder / f"{stem}_checked.shp")
                 return Origin(
                     stem, (entry.source,), entry.georeferenced, entry.symbol_size, folder, checked
                 )
@@ -51,7 +51,7 @@ def origin_of(scan: Scan, name: str, address: str) -> Origin:
     return Origin(name, (digest,), scan.georeferenced)
 
 
-def _checked(path: Path) -> Any:
+def checked_in(path: Path) -> Any:
     if not path.is_file():
         return None
     return area_of(shapely.GeometryCollection(list(shapes(read_features(path)[0]))))
