@@ -1,5 +1,6 @@
 """yolso:exportlabels"""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..core.dataset.export import export_sheet
+from ..core.dataset.export import export_sheet, refuse_mixed_sheets
 from ..core.dataset.formats import FORMATS
 from ..core.dataset.labels import DatasetError, SheetLabels, area_of, shapes
 from ..core.detection.detect import Options
@@ -116,6 +117,7 @@ class ExportLabels(Algorithm):
                 layers[name] = _with_classes(layers[name], name, field, feedback)
         if CHECKED in layers:
             area = area_of(shapely.GeometryCollection(list(shapes(layers[CHECKED]))))
+            refuse_mixed_sheets((), _by_sheet(layers[CHECKED]), area & scan.footprint(), True)
         unlabelled = tuple(name.lower() for name in (TREES, WOODLAND) if name not in sources)
         labels = SheetLabels(
             scan.name, layers.get(TREES, []), layers.get(WOODLAND, []), area, "", unlabelled
@@ -155,6 +157,17 @@ def _of_this_page(features: list[Feature], scan: Scan) -> list[Feature]:
     if not (mine := {page for page in pages if own & {page, Path(page).stem}}):
         raise DatasetError(f"The labels are of several pages, and none has the sheet {scan.name}.")
     return [feature for feature in features if (feature.fields["sheet"] or "") in mine | {""}]
+
+
+def _by_sheet(checked: list[Feature]) -> list[Feature]:
+    """Patches of one sheet may overlap each other."""
+    patches = defaultdict(list)
+    for patch in checked:
+        patches[str(patch.fields.get("sheet") or "")].append(patch.geometry)
+    return [
+        Feature(area_of(shapely.GeometryCollection(parts)), {"sheet": sheet})
+        for sheet, parts in patches.items()
+    ]
 
 
 def _with_classes(

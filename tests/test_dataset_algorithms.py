@@ -212,3 +212,12 @@ def test_ground_that_was_checked_in_a_datasets_shapefile_is_kept(tmp_path, scan)
         path.write_bytes(content)
     export(scan, folder, TREES=oaks(scan, 2), CHECKED=left)
     assert len(open_dataset(folder).sheets[0].labels.trees) == 2 + 6
+
+
+def test_two_editions_that_were_imported_together_are_not_exported_as_one(tmp_path, scan):
+    folder = tmp_path / "set"
+    for edition in (scan, small_map(tmp_path / "later.tif", 1)):
+        export(edition, folder, TREES=oaks(scan, 3))
+    both = processing.run("yolso:importdataset", {"INPUT": str(folder), **TEMPORARY})
+    with pytest.raises(QgsProcessingException, match="on top of each other"):
+        export(scan, folder, TREES=both["TREES"], CHECKED=both["CHECKED"])
