@@ -1,5 +1,6 @@
 """yolso:snaplabels"""
 
+from itertools import count
 from typing import Any
 
 import shapely
@@ -55,7 +56,8 @@ class SnapLabels(Algorithm):
     symbols that it does not know, a few points that you have placed well.
 
     The result keeps every point and its fields, and adds two: match, from 0 to 1, and poor_match.
-    A point whose poor_match is 1 has not been moved, and is worth a look.
+    A point whose poor_match is 1 has not been moved, and is worth a look. A field of yours whose
+    name is needed is numbered, as in match_2.
     """
 
     NAME, TITLE = "snaplabels", "Snap points to symbols"
@@ -141,14 +143,13 @@ def _read(layer: Any, crs: QgsCoordinateReferenceSystem) -> tuple[dict[str, type
     """A point for each part of a multipoint."""
     if layer.featureCount() > MOST_LABELS:
         raise LimitError(f"{layer.sourceName()} has more than the limit of {MOST_LABELS:,} points.")
+    names = _kept_names(layer.fields())
     fields: dict[str, type] = {
-        field.name(): _TYPES.get(field.type(), str)
-        for field in layer.fields()
-        if field.name().lower() not in ("fid", *_ADDED_FIELDS)
+        new: _TYPES.get(layer.fields().field(old).type(), str) for old, new in names.items()
     }
     rows, source, target = [], crs_text(layer.sourceCrs()), crs_text(crs)
     for feature in layer.getFeatures():
-        values = {name: _plain(feature[name], kind) for name, kind in fields.items()}
+        values = {new: _plain(feature[old], fields[new]) for old, new in names.items()}
         if feature.geometry().isEmpty():
             rows.append(Feature(None, values))
             continue
@@ -157,6 +158,20 @@ def _read(layer: Any, crs: QgsCoordinateReferenceSystem) -> tuple[dict[str, type
             raise YolsoError(f"{layer.sourceName()} must be a layer of points.")
         rows += [Feature(part, values) for part in shapely.get_parts(shape)]
     return fields, rows
+
+
+def _kept_names(fields: Any) -> dict[str, str]:
+    """Each field's name in the output. Row numbers and an earlier snap's fields are left out."""
+    taken = {name.lower() for name in fields.names()}
+    replaced = _ADDED_FIELDS if taken >= _ADDED_FIELDS.keys() else {}
+    names = {}
+    for field in fields:
+        name, lower = field.name(), field.name().lower()
+        if lower in replaced or (lower == "fid" and field.isNumeric()):
+            continue
+        numbered = (f"{name}_{n}" for n in count(2) if f"{lower}_{n}" not in taken)
+        names[name] = next(numbered) if lower in ("fid", "geom", *_ADDED_FIELDS) else name
+    return names
 
 
 def _plain(value: Any, kind: type) -> Any:

@@ -90,3 +90,24 @@ def test_points_of_another_place_are_refused(provider, drawn, tmp_path):
     with pytest.raises(QgsProcessingException, match="None of the points lie on drawn"):
         processing.run("yolso:snaplabels", parameters)
     assert not (tmp_path / "out.gpkg").exists()
+
+
+def snap(drawn, points, output):
+    job = {"INPUT": str(drawn.path), "MODEL": "os2500.npz", "OUTPUT": str(output)}
+    return processing.run("yolso:snaplabels", job | {"POINTS": points, "TEMPLATES": points})
+
+
+def own_points(drawn, path, **values):
+    rows = [Feature(tree.geometry, values) for tree in drawn.trees[:3]]
+    table = Table("own", "Point", dict.fromkeys(values, str), rows)
+    write_tables(path, [table], drawn.crs, "ESRI Shapefile")
+    return str(path)
+
+
+def test_a_users_field_whose_name_is_needed_is_numbered(provider, drawn, tmp_path):
+    points = own_points(drawn, tmp_path / "own.shp", Match="tithe map", fid="T7", geom="round")
+    for output in (tmp_path / "once.gpkg", tmp_path / "twice.gpkg"):
+        points = snap(drawn, points, output)["OUTPUT"]
+        fields = read_features(points)[0][0].fields
+        assert list(fields) == ["Match_2", "fid_2", "geom_2", "match", "poor_match"]
+        assert list(fields.values())[:3] == ["tithe map", "T7", "round"]
