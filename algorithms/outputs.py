@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,12 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ..core.errors import OutputError
 from ..core.features import Table
-from ..core.files import check_writable
+from ..core.files import check_writable, output_errors, same_file
+from ..core.results.database import Database
 from ..core.results.description import Description
 from ..core.results.schema import TABLES
 from ..core.results.writing import GEOPACKAGE, Output, check_output, layer_sources, write_outputs
+from ..core.vectors import read_features
 from ..qgis_io import styles
 from ..qgis_io.geometry import crs_text, from_shapely
 from ..qgis_io.legend import group_name, layer_name
@@ -110,6 +113,19 @@ class Outputs:
                 details = QgsProcessingContext.LayerDetails(name, project, name)
                 self._context.addLayerToLoadOnCompletion(self.results[name], details)
         return self.results
+
+    def rows_replaced(self, name: str, table: Table, source: str) -> int:
+        """How many rows the layer at `source` has, unfiltered, if this output is that layer."""
+        path, (file, *options) = self._files.get(name), source.split("|")
+        if not (path and same_file(file, path)):
+            return 0
+        if _driver(path) != GEOPACKAGE:
+            return len(read_features(path)[0])
+        with output_errors(path), closing(Database(path)) as database:
+            layers = database.layers()
+        own = self._name_of(name, table)
+        is_same = f"layername={own}" in options or layers == [own]
+        return len(read_features(path, own)[0]) if is_same else 0
 
     def is_wanted(self, name: str) -> bool:
         return bool(self._destination(name))

@@ -1,5 +1,6 @@
 """yolso:snaplabels"""
 
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -8,6 +9,7 @@ from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingOutputNumber,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
@@ -92,6 +94,11 @@ class SnapLabels(Algorithm):
 
     def before_job(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         self._source = MapSource(self.parameterAsRasterLayer(parameters, INPUT, context))
+        given: Any = parameters.get(POINTS)
+        if isinstance(given, QgsProcessingFeatureSourceDefinition):
+            given = given.source
+        layer = self.parameterAsVectorLayer({POINTS: given}, POINTS, context)
+        self._points_source = "" if layer is None else layer.source()
 
     def job(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
@@ -103,6 +110,12 @@ class SnapLabels(Algorithm):
         fields, rows = _read(layer, crs)
         if not (placed := [row for row in rows if row.geometry]):
             raise YolsoError(f"{layer.sourceName()} has no points.")
+        table = Table("snapped", "Point", fields | _ADDED_FIELDS, [])
+        if outputs.rows_replaced(OUTPUT, table, self._points_source) > len(placed):
+            raise YolsoError(
+                f"Only some of the points of {layer.sourceName()} would be snapped, and the "
+                "output would replace them all. Choose another output."
+            )
         size, metres = (
             self.optional_number(parameters, name, context) for name in (SYMBOL_SIZE, SYMBOL_METRES)
         )
@@ -135,8 +148,7 @@ class SnapLabels(Algorithm):
         feedback.info(f"Snapped {len(matches) - poor:,} points, and flagged {poor:,} poor matches.")
         if missing := len(rows) - len(placed):
             feedback.warn(f"Left out {missing:,} features that have no position.")
-        table = Table("snapped", "Point", fields | _ADDED_FIELDS, snapped)
-        return outputs.write({OUTPUT: table}, crs) | {"POOR": poor}
+        return outputs.write({OUTPUT: replace(table, features=snapped)}, crs) | {"POOR": poor}
 
 
 def _read(layer: Any, crs: QgsCoordinateReferenceSystem) -> tuple[dict[str, type], list[Feature]]:

@@ -2,7 +2,7 @@ import numpy as np
 import processing
 import pytest
 import shapely
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition
 
 from yolso.core.detection.detect import Options
 from yolso.core.features import Feature, Table
@@ -111,3 +111,11 @@ def test_a_users_field_whose_name_is_needed_is_numbered(provider, drawn, tmp_pat
         fields = read_features(points)[0][0].fields
         assert list(fields) == ["Match_2", "fid_2", "geom_2", "match", "poor_match"]
         assert list(fields.values())[:3] == ["tithe map", "T7", "round"]
+
+
+@pytest.mark.parametrize("name", ["snapped.gpkg", "snapped.shp"])
+def test_snapping_some_points_in_place_does_not_drop_the_others(provider, drawn, tmp_path, name):
+    snapped = snap(drawn, own_points(drawn, tmp_path / "own.shp"), tmp_path / name)["OUTPUT"]
+    with pytest.raises(QgsProcessingException, match="Only some of the points"):
+        snap(drawn, QgsProcessingFeatureSourceDefinition(snapped, featureLimit=2), snapped)
+    assert len(read_features(snap(drawn, snapped, snapped)["OUTPUT"])[0]) == 3
