@@ -20,10 +20,10 @@ from yolso.core.results.schema import table
 
 @pytest.fixture(scope="module")
 def finished(drawn, tmp_path_factory):
-    """One sheet of 150 m, across a wood's edge."""
+    """One sheet of 100 m, across a wood's edge."""
     (sheets := tmp_path_factory.mktemp("finished") / "sheets").mkdir()
     x, y = max(drawn.woodland, key=lambda wood: wood.geometry.area).geometry.centroid.coords[0]
-    gdal.Translate(str(sheets / "a.tif"), str(drawn.path), projWin=[x - 75, y + 75, x + 75, y - 75])
+    gdal.Translate(str(sheets / "a.tif"), str(drawn.path), projWin=[x - 50, y + 50, x + 50, y - 50])
     options = "--parcels", "--model", "os2500.npz"
     assert main(["detect", str(sheets), "-o", str(sheets.with_name("out.gpkg")), *options]) == 0
     return sheets
