@@ -26,6 +26,13 @@ sys.meta_path[sys.meta_path.index(PathFinder)] = Stock
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Or the last test's maps would be closed after QGIS has unloaded GDAL, which crashes."""
+    if nextitem is None:
+        item.funcargs.clear()
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real maps, which are in copyright and so not in the repository."""
