@@ -21,7 +21,7 @@ _WITH_ORNAMENT = 3
 _TEMPERATURE = 2.0
 """Softened, old answers also say how sure they were, which keeps confidences in place."""
 _OFFSETS = slice(2)
-_POINT_MARGIN, _REGION_MARGIN = 2.0, 2.2
+_POINT_MARGIN, _REGION_MARGIN = 2.8, 2.2
 """In logits."""
 
 
