@@ -13,6 +13,7 @@ from ..core.drawing.parcels import lay_out
 from ..core.drawing.pen import chance, pick
 from ..core.drawing.sheet import Sheet
 from ..core.drawing.six_inch.page import draw_six_inch_sheet
+from ..core.drawing.streets import draw_streets
 from ..core.drawing.town import draw_town
 from ..core.drawing.washes import washed
 from ..core.network.model import Model
@@ -78,6 +79,23 @@ def _treeless(rng: Generator, family: Family) -> Sheet:
     sheet, layout = Sheet(rng, PAGE_SIDE, family), lay_out(rng, PAGE_SIDE)
     uses = [(parcel, pick(rng, ["rough", "rough", "crags", "built"])) for parcel in layout.parcels]
     return finished(sheet, uses, draw_detail(sheet, layout, uses))
+
+
+@dataclass(frozen=True)
+class StreetPages:
+    """Drawn towns, which have no trees to tell their series by."""
+
+    model: Model
+    six_inch: bool
+
+    def __call__(self, rng: Generator) -> Page:
+        family = six_inch_family(rng, ()) if self.six_inch else Family(rng)
+        family.typeset = typeset
+        page = page_from(draw_streets(rng, PAGE_SIDE, family), self.model)
+        if self.six_inch or chance(rng, 0.75):
+            size = rng.uniform(7, 19) if self.six_inch else rng.uniform(16, 48)
+            return replace(page, lightness=scanned(rng, page, size))
+        return page
 
 
 @dataclass(frozen=True)

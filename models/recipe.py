@@ -24,9 +24,10 @@ from ..core.network.layers import COMPACT
 from ..core.network.model import BUNDLED_MODEL, Model, load_model, save_model
 from ..core.training.pages import PageSource
 from ..core.training.trainer import Settings, Trainer
+from ..core.training.validation import between
 from .folds import FOLDS, LARGE_SCALE_SCANS, OTHER_MAPS, SCANS, TILES, WORK, fold_without
 from .mistakes import Mistakes
-from .pages import Mixture, Pages, SixInchPages
+from .pages import Mixture, Pages, SixInchPages, StreetPages
 from .real_maps import RealMap
 from .real_pages import ScanPages, TilePages
 from .series_pages import UNTRAINED_SERIES, SeriesPages
@@ -49,6 +50,8 @@ _CREDIT = (
 )
 _CHECKPOINT_STEPS = 500
 _LATEST = ".latest.npz"
+_REAL_SHARE = 0.65
+"""Of the change that real maps make to the series network. With all of it, it misreads towns."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,11 @@ _LATER = Settings(rate=4e-4, batch=5, crop_px=544, draw_ahead=True)
 _SERIES = Settings(rate=3e-3, batch=12, crop_px=256, draw_ahead=True)
 STAGES = {
     "drawn": Stage(28_000, _FIRST),
-    "drawn_series": Stage(5_000, _SERIES),
+    "drawn_series": Stage(12_000, _SERIES),
     "drawn_2500": Stage(9_000, replace(_LATER, rate=1e-3), "drawn"),
     "os2500": Stage(2_000, replace(_LATER, rate=5e-4), "drawn_2500"),
     "os6inch": Stage(2_000, _LATER, "drawn"),
-    "series": Stage(1_200, replace(_SERIES, rate=1.5e-3), "drawn_series"),
+    "series": Stage(1_500, replace(_SERIES, rate=1e-3), "drawn_series"),
 }
 _BUNDLED = "os2500", "os6inch", "series"
 """The stages that see real maps."""
@@ -99,6 +102,7 @@ def finished(name: str, fold: str, seed: int, work: Path) -> Model:
     } | ({"sheets": [each.stem for each in tiles + scans], "credit": _CREDIT} if real else {})
     model = replace(_trained(start, source, stage, seed + earlier, path), provenance=provenance)
     model = calibrated(model) if name == "os6inch" else model
+    model = between(start, model, _REAL_SHARE) if name == "series" else model
     save_model(model, path)
     return model
 
@@ -117,6 +121,8 @@ def _pages(
         real = 0.65 if name == "series" else 0.32
         small = Mixture([(small, 1 - real), (ScanPages(drawn_for, scans), real)])
     if "series" in name:
+        large = Mixture([(large, 0.88), (StreetPages(drawn_for, False), 0.12)])
+        small = Mixture([(small, 0.92), (StreetPages(drawn_for, True), 0.08)])
         others = [each for each in OTHER_MAPS if each.exists()]
         return SeriesPages([large, small], others, LARGE_SCALE_SCANS if scans else {})
     if name == "drawn":

@@ -107,6 +107,11 @@ def test_stains_and_town_blocks_give_nothing(name, trees, shared):
     )
 
 
+@pytest.mark.parametrize("name", ["edinburgh_broughton.png", "bath_victoria_bridge_colour.png"])
+def test_a_town_at_1_2500_is_not_taken_for_the_six_inch(name, shared):
+    assert choose(FileScan(shared / "data/other" / name)).file == "os2500.npz"
+
+
 @pytest.mark.parametrize("name", ["cowan_bridge_1847", "lymington_1871"])
 def test_the_six_inch_model_still_reads_scans_that_it_trained_on(name, shared):
     """A guard against a broken file or pipeline, and no measure of accuracy."""

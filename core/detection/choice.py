@@ -142,8 +142,9 @@ def _settled(
 
 
 def _agreement(reading: Reading) -> float:
+    """The chance that it is right in both the kind of map and the size."""
     near = reading.sizes[abs(np.log(SIZES / _READ_AT_PX)) < 0.35].sum()
-    return 0 if reading.blank else float(near)
+    return 0 if reading.blank else float(near * reading.chances.max())
 
 
 def _measured(scan: Scan, options: Options, model: Model, size: float, feedback: Feedback) -> float:
