@@ -11,10 +11,12 @@ from yolso.benchmarks.scan_variants import Original
 from yolso.core.detection.detect import Options, detect
 from yolso.core.errors import CancelledError
 from yolso.core.feedback import Feedback
+from yolso.core.raster.crs import transform
 from yolso.core.raster.file import FileScan
 from yolso.core.raster.lattice import lattice_for
 from yolso.core.raster.mosaic import Mosaic
 from yolso.core.raster.window import Window
+from yolso.core.threads import in_threads
 
 places, sides = st.integers(-500, 500), st.integers(1, 300)
 windows = st.builds(lambda x, y, w, h: Window(x, y, x + w, y + h), places, places, sides, sides)
@@ -104,3 +106,13 @@ def test_a_run_stops_at_the_next_check_after_a_cancel(drawn, engine):
     with pytest.raises(CancelledError):
         detect(FileScan(drawn.path), engine, feedback=(feedback := Cancels()))
     assert feedback.checks == 12
+
+
+def test_places_are_converted_alike_from_threads_that_come_and_go(drawn):
+    """Under GDAL 3.10, as in QGIS 3.40, this could crash."""
+
+    def converted(_):
+        return transform(np.array([(450_000.0, 450_000)]), FileScan(drawn.path).crs, "EPSG:4326")
+
+    places = [place for _ in range(40) for place in in_threads(converted, range(3))]
+    np.testing.assert_allclose(places, np.broadcast_to((-1.24, 53.94), (120, 1, 2)), atol=0.01)

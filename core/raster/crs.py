@@ -1,6 +1,6 @@
 """Coordinate systems, held as WKT. The empty string is an unknown one, taken to be in metres."""
 
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,8 @@ from ..gdal_calls import gdal_errors
 
 _TRUE_SCALE_WITHIN = 0.02
 _UPRIGHT_WITHIN = 0.14
+_PROJ_THREAD = ThreadPoolExecutor(1, "yolso-proj")
+"""GDAL keeps transformations for reuse, and in 3.10 one crashes once its own thread has ended."""
 
 
 def spatial_reference(crs: str) -> Any:
@@ -44,8 +46,7 @@ def transform(xy: Floats, source: str, target: str) -> Floats:
     """Points as (n, 2). They stay as they are if either system is unknown."""
     if source == target or not source or not target or not len(xy):
         return xy
-    with gdal_errors(RasterError, "Cannot convert the coordinates. Is the CRS right? PROJ says"):
-        moved = np.array(_transformation(source, target, threading.get_ident()).TransformPoints(xy))
+    moved = _PROJ_THREAD.submit(_transformed, xy, source, target).result()
     if not np.isfinite(moved[:, :2]).all():
         (x, y), name = xy[0], spatial_reference(source).GetName()
         raise RasterError(f"({x:.6g}, {y:.6g}) is not a place in {name}. Is the CRS right?")
@@ -111,7 +112,11 @@ def _figure(crs: str) -> tuple[str, float, float, float]:
         return geographic, radius, flattening, reference.GetLinearUnits()
 
 
-@lru_cache(maxsize=256)
-def _transformation(source: str, target: str, _thread: int) -> Any:
-    """One for each thread: PROJ's objects cannot be shared."""
+def _transformed(xy: Floats, source: str, target: str) -> Floats:
+    with gdal_errors(RasterError, "Cannot convert the coordinates. Is the CRS right? PROJ says"):
+        return np.array(_transformation(source, target).TransformPoints(xy))
+
+
+@lru_cache(maxsize=64)
+def _transformation(source: str, target: str) -> Any:
     return osr.CoordinateTransformation(spatial_reference(source), spatial_reference(target))
