@@ -10,7 +10,11 @@ T = TypeVar("T")
 U = TypeVar("U")
 THREADS = min(os.cpu_count() or 1, 8)
 """More would only wait for Python's lock."""
-ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
+ONE_BLAS_THREAD = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "MKL_DOMAIN_NUM_THREADS": "MKL_DOMAIN_BLAS=1",  # MKL_NUM_THREADS would limit PyTorch too.
+}
 """For a process that uses `in_threads`: BLAS's own threads would fight those for the cores."""
 
 

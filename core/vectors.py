@@ -86,7 +86,7 @@ def write_layer(dataset: Any, table: Table, crs: str) -> None:
     elif dataset.GetDriver().ShortName in ("XLSX", "ODS"):
         table = replace(table, shape="NoGeometry")
     layer = create_layer(dataset, table, crs)
-    _add_features(layer, table)
+    _add_features(layer, table, dataset.GetDriver().ShortName == "GPKG")
     layer.SyncToDisk()
 
 
@@ -103,7 +103,7 @@ def create_layer(dataset: Any, table: Table, crs: str) -> Any:
     return layer
 
 
-def _add_features(layer: Any, table: Table) -> None:
+def _add_features(layer: Any, table: Table, unset_is_null: bool) -> None:
     definition, features = layer.GetLayerDefn(), iter(table.features)
     # By position, since a shapefile shortens names.
     first = definition.GetFieldCount() - len(table.fields)
@@ -117,10 +117,10 @@ def _add_features(layer: Any, table: Table) -> None:
                 geometry = ogr.CreateGeometryFromWkb(wkb)
                 row.SetGeometry(ogr.ForceTo(geometry, multiple) if multiple else geometry)
             for name, value in feature.fields.items():
-                if value is None:
-                    row.SetFieldNull(indexes[name])
-                else:
+                if value is not None:
                     _SETTERS.get(type(value), ogr.Feature.SetField)(row, indexes[name], value)
+                elif not unset_is_null:
+                    row.SetFieldNull(indexes[name])
             layer.CreateFeature(row)
 
 
