@@ -1,7 +1,8 @@
 """Coordinate systems, held as WKT. The empty string is an unknown one, taken to be in metres."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,6 @@ from ..gdal_calls import gdal_errors
 
 _TRUE_SCALE_WITHIN = 0.02
 _UPRIGHT_WITHIN = 0.14
-_PROJ_THREAD = ThreadPoolExecutor(1, "yolso-proj")
-"""GDAL keeps transformations for reuse, and in 3.10 one crashes once its own thread has ended."""
 
 
 def spatial_reference(crs: str) -> Any:
@@ -46,7 +45,7 @@ def transform(xy: Floats, source: str, target: str) -> Floats:
     """Points as (n, 2). They stay as they are if either system is unknown."""
     if source == target or not source or not target or not len(xy):
         return xy
-    moved = _PROJ_THREAD.submit(_transformed, xy, source, target).result()
+    moved = _proj_thread(os.getpid()).submit(_transformed, xy, source, target).result()
     if not np.isfinite(moved[:, :2]).all():
         (x, y), name = xy[0], spatial_reference(source).GetName()
         raise RasterError(f"({x:.6g}, {y:.6g}) is not a place in {name}. Is the CRS right?")
@@ -110,6 +109,15 @@ def _figure(crs: str) -> tuple[str, float, float, float]:
             return crs, radius, flattening, reference.GetAngularUnits() * radius
         geographic = reference.CloneGeogCS().ExportToWkt(["FORMAT=WKT2_2019"])
         return geographic, radius, flattening, reference.GetLinearUnits()
+
+
+@cache
+def _proj_thread(_process: int) -> ThreadPoolExecutor:
+    """GDAL keeps transformations for reuse, and in 3.10 one crashes once its own thread has ended.
+
+    A forked process needs another, since threads are not inherited.
+    """
+    return ThreadPoolExecutor(1, "yolso-proj")
 
 
 def _transformed(xy: Floats, source: str, target: str) -> Floats:
